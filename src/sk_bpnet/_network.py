@@ -1,0 +1,139 @@
+"""A network's structure, its flat weight array, its start weights and its outputs."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+
+from . import _kernels
+from ._kernels import Layout
+from ._typing import Array
+
+MAX_WEIGHTS = 200_000_000
+_ACTIVATIONS = {"sigmoid": _kernels.SIGMOID, "tanh": _kernels.TANH, "relu": _kernels.RELU}
+
+
+def make_layout(
+    sizes: Sequence[int], activation: str, *, exclusive: bool, squared_error: bool, sparse: bool
+) -> Layout:
+    """Lay out a network with ``sizes`` units per layer, inputs first."""
+    weight_starts = [0, *accumulate((below + 1) * above for below, above in pairwise(sizes))]
+    if weight_starts[-1] > MAX_WEIGHTS:
+        raise ValueError(
+            f"hidden_layer_sizes={tuple(sizes[1:-1])} on {sizes[0]:,} columns gives "
+            f"{weight_starts[-1]:,} weights, above the limit of {MAX_WEIGHTS:,}."
+        )
+    # Sparse inputs are not copied into the tile; their part is scratch for two rows of sums.
+    heights = [2 * sizes[1] if sparse else sizes[0] + 1, *(size + 1 for size in sizes[1:])]
+    return Layout(
+        np.array(sizes, np.int64),
+        np.array(weight_starts, np.int64),
+        np.array([0, *accumulate(heights)], np.int64),
+        _ACTIVATIONS[activation],
+        exclusive,
+        squared_error,
+    )
+
+
+def n_weights(layout: Layout) -> int:
+    """Count the weights and biases."""
+    return int(layout.weight_starts[-1])
+
+
+def _layers(layout: Layout, weights: Array) -> list[Array]:
+    """View each layer's weights, with its biases as the last row."""
+    spans = zip(pairwise(layout.weight_starts.tolist()), layout.sizes[1:].tolist(), strict=True)
+    return [weights[start:stop].reshape(-1, units) for (start, stop), units in spans]
+
+
+def unpack(layout: Layout, weights: Array) -> tuple[list[Array], list[Array]]:
+    """Copy flat weights out into ``(coefs, intercepts)``."""
+    layers = _layers(layout, weights.copy())
+    return [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
+
+
+def pack(layout: Layout, coefs: Any, intercepts: Any, dtype: Any, name: str) -> Array:
+    """Copy ``(coefs, intercepts)`` into flat weights, checking their shapes."""
+    weights = np.empty(n_weights(layout), dtype)
+    layers = _layers(layout, weights)
+    needed = [layer[:-1].shape for layer in layers], [layer[-1].shape for layer in layers]
+    given = list(map(np.shape, coefs)), list(map(np.shape, intercepts))
+    if given != needed:
+        raise ValueError(
+            f"{name} must have coefs of shapes {needed[0]} and intercepts of shapes "
+            f"{needed[1]}; got {given[0]} and {given[1]}."
+        )
+    for layer, coef, intercept in zip(layers, coefs, intercepts, strict=True):
+        layer[:-1], layer[-1] = coef, intercept
+    return weights
+
+
+def start_weights(layout: Layout, init: Any, dtype: Any, rng: np.random.Generator) -> Array:
+    """Return the flat weights that training starts from."""
+    if not isinstance(init, str):
+        return _given_weights(layout, init, dtype)
+    weights = 2 * rng.random(n_weights(layout), np.float32).astype(dtype, copy=False) - 1
+    if init == "uniform":
+        return weights
+    layers = _layers(layout, weights)
+    for layer in layers:
+        fan_in, fan_out = layer[:-1].shape
+        layer[:-1] *= (6 / (fan_in if init == "he" else fan_in + fan_out)) ** 0.5
+        layer[-1] *= 0.5
+    layers[-1] *= 0.0
+    return weights
+
+
+def _given_weights(layout: Layout, init: Any, dtype: Any) -> Array:
+    try:
+        coefs, intercepts = ([np.asarray(layer, np.float64) for layer in part] for part in init)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"init must be (coefs, intercepts), two lists of arrays: {error}"
+        ) from error
+    weights = pack(layout, coefs, intercepts, dtype, "init")
+    if not np.isfinite(weights).all():
+        raise ValueError("init must be finite, but it contains NaN or infinity.")
+    return weights
+
+
+def tile_rows(layout: Layout, n_rows: int) -> int:
+    """Return how many of ``n_rows`` rows should pass through the network at a time."""
+    sizes = layout.sizes.tolist()
+    largest = max((below + 1) * above for below, above in pairwise(sizes))
+    # OpenBLAS multiplies fastest below a million multiplications; large layers need
+    # many rows to repay their packing; and memory and the wait for Ctrl-C set a cap.
+    most = 10**6 // largest // 16 * 16
+    most = min(most, 512) if most >= 64 else 256
+    most = max(1, min(most, 2**23 // int(layout.unit_starts[-1]), 2**32 // n_weights(layout)))
+    if n_rows <= most:
+        return n_rows
+    even = -(-n_rows // -(-n_rows // most))
+    return min(most, -(-even // 16) * 16)
+
+
+def aligned_empty(size: int, dtype: Any) -> Array:
+    """Allocate on a cache line: vector loads that straddle two take twice as long."""
+    memory = np.empty(size + 16, dtype)
+    skip = -memory.__array_interface__["data"][0] % 64 // memory.itemsize
+    return memory[skip : skip + size]
+
+
+def unit_values(
+    layout: Layout, weights: Array, inputs: Any, rows: Array, layers: range, activate: bool
+) -> Array:
+    """Return, for each row, the values of the units in ``layers``, where 1 is the first hidden.
+
+    A column of ones separates one layer from the next. The output units give their
+    summed inputs unless ``activate`` is set.
+    """
+    first, stop = layout.unit_starts[layers.start], layout.unit_starts[layers.stop] - 1
+    width = tile_rows(layout, len(rows))
+    tile = aligned_empty(width * layout.unit_starts[-1], weights.dtype)
+    values, per_row = (
+        np.empty((len(rows), stop - first), weights.dtype),
+        np.empty(width, weights.dtype),
+    )
+    _kernels.propagate(layout, weights, inputs, rows, tile, per_row, first, activate, values)
+    return values

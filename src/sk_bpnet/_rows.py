@@ -1,0 +1,86 @@
+"""Decide which rows an epoch visits, how often, and with what weight."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from . import _kernels
+from ._kernels import Rows, SparseInputs
+from ._typing import Array
+
+
+def as_counts(weights: Array) -> Array:
+    """Return how many rows each row stands for.
+
+    Whole numbers are counts already, unless repeating the rows would make the table
+    much larger. Any other weights are relative, and are rescaled to average 1.
+    """
+    n_rows = np.count_nonzero(weights)
+    limit = max(4 * n_rows, 10_000)
+    if weights.max() <= limit and weights.sum() <= limit and (weights == np.rint(weights)).all():
+        return weights
+    relative = weights / weights.max()
+    return np.asarray(relative * (n_rows / relative[relative > 0].sum()))
+
+
+def in_given_order(inputs: Any, targets: Array, weights: Array, dtype: Any) -> Rows:
+    """Visit each row of positive weight once."""
+    return Rows(inputs, targets, weights.astype(dtype), weights.nonzero()[0].copy())
+
+
+def for_fit(inputs: Any, targets: Array, counts: Array, dtype: Any, shuffle: bool) -> Rows:
+    """Return rows whose weights average 1 over an epoch's visits.
+
+    Before shuffling, the rows are sorted by their content, and one that stands for
+    several is visited as often. So the model does not depend on the order of the
+    rows, whole-number weights equal repeated rows, and no row swamps its batch.
+    """
+    visits, weights = counts.nonzero()[0].copy(), counts
+    if shuffle:
+        repeats = np.maximum(np.rint(counts), 1)
+        visits = visits[_content_keys(inputs, targets)[visits].argsort()]
+        visits, weights = visits.repeat(repeats[visits].astype(np.intp)), counts / repeats
+    return Rows(inputs, targets, (weights / weights[visits].mean()).astype(dtype), visits)
+
+
+def _content_keys(inputs: Any, targets: Array) -> Array:
+    """Project the rows on a fixed direction. Unlike a hash, this order survives rounding."""
+    if isinstance(inputs, SparseInputs):
+        shape = len(targets), inputs.offset.size - 1
+        keys = sparse.csr_array(inputs[:3], shape=shape) @ _direction(shape[1])
+    else:
+        keys = np.empty(len(inputs))
+        _kernels.project(inputs, _direction(inputs.shape[1]), keys)
+    return np.asarray(keys + 1e-9 * np.einsum("ij,j->i", targets, _direction(targets.shape[1])))
+
+
+def _direction(size: int) -> Array:
+    """Return numbers of which no two small whole combinations are equal."""
+    return np.sin(np.arange(1.0, size + 1))
+
+
+def hold_out(targets: Array, weights: Array, fraction: float, seed: int) -> Array:
+    """Mark a stratified ``fraction`` of the weighted rows, leaving each class two or more."""
+    rows = np.random.default_rng(seed).permutation(weights.nonzero()[0])
+    strata = _strata(targets[rows])
+    by_stratum = strata.argsort(kind="stable")
+    rows, strata, sizes = rows[by_stratum], strata[by_stratum], np.bincount(strata)
+    quota = np.minimum(np.floor(fraction * sizes + 0.5), sizes - 2)
+    rank = np.arange(len(rows)) - (sizes.cumsum() - sizes)[strata]
+    held = np.zeros(len(targets), bool)
+    held[rows[rank < quota[strata]]] = True
+    if not held.any():
+        raise ValueError(
+            f"early_stopping has no rows to watch: validation_fraction={fraction} of each class "
+            f"is less than one row (n_samples={len(rows)}). Raise it, or pass X_val and y_val."
+        )
+    return held
+
+
+def _strata(targets: Array) -> Array:
+    """Return each row's class or, for a multilabel target, its rarest label."""
+    if targets.shape[1] == 1:
+        return targets[:, 0]
+    rarest_first = targets[:, targets.sum(axis=0).argsort(kind="stable")]
+    return np.where(rarest_first.any(axis=1), rarest_first.argmax(axis=1), targets.shape[1])

@@ -1,0 +1,158 @@
+"""The method's z-score."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+
+from . import _kernels
+from ._data import check_features, check_weights, chunk_rows, for_kernel, require_some_weight
+from ._estimator import working_copy
+from ._typing import Array, Matrix
+
+_ROUNDING = 8 * np.finfo(np.float64).eps
+
+
+class Standardizer(StandardScaler):  # type: ignore[misc]
+    """Scale each column to ``(x - mean) / sd``, with the sample standard deviation.
+
+    This is ``StandardScaler`` with the divisor ``n - 1``, as in R's ``sd``, in place
+    of ``n``. A constant column is centred and left unscaled. NaN is passed over in
+    ``fit`` and kept in ``transform``.
+
+    Parameters
+    ----------
+    with_mean : bool, default=True
+        Subtract the mean. Sparse input needs ``False``.
+
+    Attributes
+    ----------
+    mean_ : ndarray of shape (n_features,)
+        The mean of each column.
+    var_ : ndarray of shape (n_features,)
+        The sample variance of each column.
+    scale_ : ndarray of shape (n_features,)
+        What each column is divided by: its sample standard deviation, or 1 if it is
+        constant up to rounding (more, where rounding errors themselves exceed 1).
+    n_samples_seen_ : float
+        The sum of the weights seen, which without weights is the number of rows.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of shape (n_features,)
+        The column names, if ``X`` had any.
+
+    Examples
+    --------
+    >>> from sk_bpnet import Standardizer
+    >>> Standardizer().fit_transform([[1.0], [2.0], [3.0]]).ravel()
+    array([-1.,  0.,  1.])
+    """
+
+    # Not parameters here, but the inherited methods read them.
+    copy = True
+    with_std = True
+
+    def __init__(self, *, with_mean: bool = True) -> None:
+        self.with_mean = with_mean
+
+    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Compute each column's mean and standard deviation.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights of the rows. ``n`` is then the larger of their sum and the number
+            of rows with a positive weight.
+
+        Returns
+        -------
+        self : Standardizer
+            The fitted transformer.
+        """
+        return self._fit(X, sample_weight, reset=True)
+
+    def partial_fit(
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Add rows to the running mean and standard deviation.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Weights of the rows, as in ``fit``.
+
+        Returns
+        -------
+        self : Standardizer
+            The fitted transformer.
+        """
+        return self._fit(X, sample_weight, reset=not hasattr(self, "scale_"))
+
+    def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool) -> Self:
+        if not isinstance(self.with_mean, bool | np.bool_):
+            raise ValueError(f"with_mean must be True or False; got {self.with_mean!r}.")
+        if self.with_mean and sparse.issparse(X):
+            raise ValueError("Cannot center sparse matrices: pass `with_mean=False` instead.")
+        draft = working_copy(self)
+        table = check_features(draft, X, reset=reset, allow_nan=True)
+        weights = check_weights(sample_weight, table.shape[0])
+        if reset:
+            require_some_weight(weights)
+        draft._observe(table, weights, reset)
+        self.__dict__ = draft.__dict__
+        return self
+
+    def _observe(self, X: Matrix, weights: Array, reset: bool) -> None:
+        """Add checked rows, replacing the fitted arrays rather than writing into them."""
+        if reset:
+            self._moments, self._n_rows, self.n_samples_seen_ = np.zeros((3, X.shape[1])), 0, 0.0
+        self._moments = self._moments.copy()
+        (_observe_sparse if sparse.issparse(X) else _observe_dense)(self._moments, X, weights)
+        if not np.isfinite(self._moments).all():
+            column = np.isfinite(self._moments).all(axis=0).argmin()
+            raise ValueError(
+                f"The variance of column {column} of X is too large for float64. "
+                "Rescale that column, or sample_weight if that is what is huge."
+            )
+        self._n_rows += np.count_nonzero(weights)
+        self.n_samples_seen_ += float(weights.sum())
+        count, self.mean_, squares = self._moments.copy()
+        # Weights may sum to 1, so no row counts as less than one on average.
+        degrees = count - min(1.0, self.n_samples_seen_ / self._n_rows)
+        self.var_ = np.divide(squares, degrees, out=np.zeros_like(squares), where=degrees > 0)
+        sd, rounding = np.sqrt(self.var_), _ROUNDING * np.abs(self.mean_)
+        self.scale_ = np.where(sd > rounding, sd, np.maximum(rounding, 1.0))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.array_api_support = False
+        return tags
+
+
+def _observe_dense(moments: Array, X: Array, weights: Array) -> None:
+    step = chunk_rows(X.shape[1])
+    for start in range(0, len(X), step):
+        chunk = slice(start, start + step)
+        _kernels.observe_rows(moments, for_kernel(X[chunk]), weights[chunk])
+
+
+def _observe_sparse(moments: Array, X: Matrix, weights: Array) -> None:
+    """Add the stored cells, then each column's zeros as one heavy cell."""
+    n_columns = X.shape[1]
+    columns, cell_weights = for_kernel(X.indices, np.intp), weights.repeat(np.diff(X.indptr))
+    _kernels.observe_cells(moments, columns, for_kernel(X.data), cell_weights)
+    # Counted as well, since the difference of two sums of weights may be mere rounding.
+    has_zeros = np.bincount(columns, cell_weights > 0, n_columns) < np.count_nonzero(weights)
+    zero_weights = (weights.sum() - np.bincount(columns, cell_weights, n_columns)) * has_zeros
+    every_column = for_kernel(np.arange(n_columns), np.intp)
+    _kernels.observe_cells(moments, every_column, for_kernel(np.zeros(n_columns)), zero_weights)
