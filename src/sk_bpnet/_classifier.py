@@ -33,7 +33,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         may have up to 200 million weights.
     activation : {"relu", "sigmoid", "logistic", "tanh"}, default="relu"
         The hidden units' function. ``"logistic"`` is another name for ``"sigmoid"``.
-    alpha : float, default=0.3
+    alpha : float, default=1.0
         The learning rate.
     mc : float in [0, 1), default=0.8
         The momentum factor. It smooths the steps and does not enlarge them.
@@ -47,19 +47,17 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         loss. It undoes one that raises it by over 4%, and multiplies the rate by 0.7.
     max_iter : int or "auto", default="auto"
         The number of epochs, unless a stop that you asked for fires first. ``"auto"``
-        is 40, fewer if rows times weights exceed 5e9, but enough for 800 updates;
+        is 40, fewer if rows times weights exceed 5e9, but enough for 1,200 updates;
         with ``early_stopping`` it is five times that.
     sse_goal : float or None, default=None
         Stop once the sum of squared errors over the training rows is this low.
     l2 : float or "auto", default="auto"
         Adds ``l2 / (2 * n_samples)`` times the sum of the squared weights, without the
         biases, to the mean loss, whatever the batch size. ``"auto"`` is
-        ``sqrt(n_features / n_classes)``, and less below 100 rows.
+        ``sqrt(n_features / n_classes)``, and less below 100 rows or for small
+        unstandardised inputs.
     dropout : float in [0, 1), default=0.0
         The share of hidden units that are silenced at random for each training row.
-    input_noise : float, default=0.07
-        The standard deviation of uniform noise on the standardised training inputs.
-        In a sparse matrix only the stored cells get it.
     class_weight : dict, "balanced" or None, default=None
         A weight for each class, which multiplies ``sample_weight``. ``"balanced"``
         gives all classes the same total. Not for multilabel targets.
@@ -77,14 +75,17 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         The fall in loss that counts as a gain; ``None`` is 1e-4.
     standardize : bool, default=True
         Begin with a ``Standardizer`` fitted on the training rows. Use ``False`` after
-        a ``Pipeline`` step that standardises: ``squash`` and ``input_noise`` take
-        columns to have a standard deviation of about 1.
+        a ``Pipeline`` step that standardises: the other defaults take columns to
+        have a standard deviation of about 1.
     squash : float or None, default=4.0
         Tame outliers: a standardised input ``z`` becomes
         ``z / sqrt(1 + (z / squash)**2)``, which stays within ``±squash``.
-    max_grad_norm : float or None, default=1.0
-        Shorten a batch's mean gradient to this norm. A batch of fewer than 32 rows
-        gets a proportionally smaller limit.
+    max_grad_norm : float or None, default=0.7
+        Shorten a batch's mean gradient to this norm.
+    full_step_rows : int, default=32
+        A batch with fewer rows takes a proportionally smaller step, so that one
+        ``alpha`` suits online learning, short last batches and small chunks too. In
+        ``fit`` the whole table always counts as a full batch.
     warmup_steps : int, default=50
         Raise the rate linearly to its full value over this many first updates.
     average_steps : int, default=500
@@ -93,7 +94,8 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     init : {"he", "glorot", "uniform"} or (coefs, intercepts), default="he"
         The start weights. ``"he"`` draws hidden weights uniformly within
         ``±sqrt(6 / fan_in)`` and ``"glorot"`` within ``±sqrt(6 / (fan_in + fan_out))``;
-        both draw hidden biases within ±0.5 and start the output layer at zero.
+        both draw the first layer's biases within ±1 (less for small unstandardised
+        inputs), and start the other biases and the output layer at zero.
         ``"uniform"`` draws everything within ±1.
     n_init : int, default=1
         Train a new model from this many start weights and keep the one with the
@@ -108,7 +110,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     verbose : bool, default=False
         Show a progress bar with the loss.
     random_state : int, RandomState instance or None, default=None
-        Decides the start weights, shuffling, noise, dropout and validation rows.
+        Decides the start weights, shuffling, dropout and validation rows.
 
     Attributes
     ----------
@@ -163,7 +165,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         hidden_layer_sizes: int | Sequence[int] = (128, 64),
         *,
         activation: Literal["relu", "sigmoid", "logistic", "tanh"] = "relu",
-        alpha: float = 0.3,
+        alpha: float = 1.0,
         mc: float = 0.8,
         loss: Literal["log_loss", "squared_error"] = "log_loss",
         batch_size: int | Literal["auto"] | None = "auto",
@@ -172,7 +174,6 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sse_goal: float | None = None,
         l2: float | Literal["auto"] = "auto",
         dropout: float = 0.0,
-        input_noise: float = 0.07,
         class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
         early_stopping: bool = False,
         validation_fraction: float = VALIDATION_FRACTION,
@@ -180,7 +181,8 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tol: float | None = None,
         standardize: bool = True,
         squash: float | None = 4.0,
-        max_grad_norm: float | None = 1.0,
+        max_grad_norm: float | None = 0.7,
+        full_step_rows: int = 32,
         warmup_steps: int = 50,
         average_steps: int = 500,
         init: str | tuple[Sequence[ArrayLike], Sequence[ArrayLike]] = "he",
@@ -202,7 +204,6 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.sse_goal = sse_goal
         self.l2 = l2
         self.dropout = dropout
-        self.input_noise = input_noise
         self.class_weight = class_weight
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
@@ -211,6 +212,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.standardize = standardize
         self.squash = squash
         self.max_grad_norm = max_grad_norm
+        self.full_step_rows = full_step_rows
         self.warmup_steps = warmup_steps
         self.average_steps = average_steps
         self.init = init
@@ -223,7 +225,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def textbook(cls, **overrides: Any) -> Self:
-        """Return the classic method, with no penalty, clipping, noise, warm-up or averaging.
+        """Return the classic method, with no penalty, squashing, clipping, warm-up or averaging.
 
         That is three sigmoid hidden units, squared error, the full batch, ``alpha=0.3``,
         ``mc=0.8``, 2000 epochs, ``sse_goal=0.01``, start weights within ±1, and float64.

@@ -189,16 +189,17 @@ def _inputs(model: Any, X: Matrix, n_threads: int) -> Any:
 def _job(model: Any, layout: Layout, data: Rows, n_rows: float, n_threads: int) -> Job:
     """Translate the parameters, in the exact types that the kernels are compiled for."""
     n_visits = len(data.visits)
-    model.l2_ = _params.penalty(model, n_rows, model.n_features_in_, len(model.classes_))
+    shape = n_rows, model.n_features_in_, len(model.classes_)
+    model.l2_ = _params.penalty(model, *shape, _input_scale(model, data))
     rule = Rule(
         alpha=float(model.alpha),
         mc=float(model.mc),
         batch_size=_params.batch_rows(model, n_visits),
         shuffle=bool(model.shuffle),
         decay=model.l2_ / n_rows,
-        input_noise=float(model.input_noise),
         dropout=float(model.dropout),
         max_grad_norm=float(model.max_grad_norm or 0),
+        full_step_rows=min(int(model.full_step_rows), n_visits),
         warmup_steps=int(model.warmup_steps),
         average_steps=int(model.average_steps),
     )
@@ -210,14 +211,21 @@ def _job(model: Any, layout: Layout, data: Rows, n_rows: float, n_threads: int) 
     return Job(layout, rule, watch, data, nothing, epochs, n_threads, bool(model.verbose))
 
 
+def _input_scale(model: Any, data: Rows) -> float:
+    """Return how small the inputs are; the defaults are set for z-scores, whose scale is 1."""
+    return 1.0 if model.standardize else min(1.0, _rows.root_mean_square(data))
+
+
 def _for_chunk(model: Any, job: Job, fresh: bool) -> Job:
-    """Limit a job to one epoch. A chunk's own loss always falls, so it may not raise the rate."""
+    """Adapt a job to one epoch on rows that are only part of the data."""
+    rule = job.rule._replace(full_step_rows=int(model.full_step_rows))
+    # A chunk's own loss nearly always falls, so it may not raise the adaptive rate further.
     reached = 1.0 if fresh else max(1.0, model._state["rate_factor"])
-    return job._replace(max_epochs=1, watch=job.watch._replace(max_rate_factor=reached))
+    return job._replace(max_epochs=1, rule=rule, watch=job.watch._replace(max_rate_factor=reached))
 
 
 def _train(model: Any, job: Job, fresh: bool, whole_table: bool) -> Result:
-    states = _start_states(model, job.layout) if fresh else [_resumed_state(model, job)]
+    states = _start_states(model, job) if fresh else [_resumed_state(model, job)]
     results = (train(job, state) for state in states)
     if fresh and model.n_init > 1:
         result = min(results, key=lambda result: watched_loss(job, result.state))
@@ -228,11 +236,11 @@ def _train(model: Any, job: Job, fresh: bool, whole_table: bool) -> Result:
     return result
 
 
-def _start_states(model: Any, layout: Layout) -> Iterator[State]:
-    rng = np.random.default_rng(model._seed)
+def _start_states(model: Any, job: Job) -> Iterator[State]:
+    rng, scale = np.random.default_rng(model._seed), _input_scale(model, job.data)
     for _ in range(model.n_init):
-        seed = int(rng.integers(2**62))
-        yield State.starting_at(_network.start_weights(layout, model.init, model.dtype, rng), seed)
+        weights = _network.start_weights(job.layout, model.init, model.dtype, rng, scale)
+        yield State.starting_at(weights, int(rng.integers(2**62)))
 
 
 def _resumed_state(model: Any, job: Job) -> State:

@@ -60,11 +60,10 @@ class Rows(NamedTuple):
     visits: Array  # the row numbers that make up an epoch
 
 
-class Chance(NamedTuple):
-    """The random disturbances of one pass."""
+class Dropout(NamedTuple):
+    """Which hidden units one pass silences."""
 
-    input_noise: float
-    dropout: float
+    share: float
     key: int
 
 
@@ -76,9 +75,9 @@ class Rule(NamedTuple):
     batch_size: int
     shuffle: bool
     decay: float
-    input_noise: float
     dropout: float
     max_grad_norm: float
+    full_step_rows: int
     warmup_steps: int
     average_steps: int
 
@@ -345,34 +344,25 @@ def _softmax(table: Array, per_row: Array) -> None:
 # The first layer, which is all that differs between dense and sparse inputs.
 
 
-@_helper
-def _noise(chance: Chance, index: int) -> Any:
-    return np.float32(chance.input_noise * 3**0.5) * _uniform(chance.key, index)
-
-
 def _dense_sums(
-    inputs: Array, rows: Array, chance: Chance, below: Array, W: Array, sums: Array
+    inputs: Array, rows: Array, below: Array, W: Array, sums: Array
 ) -> None:
     width = len(rows)
     for j in range(inputs.shape[1]):
         for b in range(width):
             below[j, b] = inputs[np.uint64(rows[b]), j]
-    if chance.input_noise:
-        for j in range(inputs.shape[1]):
-            for b in range(width):
-                below[j, b] += _noise(chance, j * width + b)
     _fill(below[-1], 1.0)
     _dot(W.T, below, sums)
 
 
 def _dense_gradient(
-    inputs: Array, rows: Array, chance: Chance, below: Array, D: Array, G: Array
+    inputs: Array, rows: Array, below: Array, D: Array, G: Array
 ) -> None:
     _dot(below, D.T, G)
 
 
 def _sparse_sums(
-    inputs: SparseInputs, rows: Array, chance: Chance, below: Array, W: Array, sums: Array
+    inputs: SparseInputs, rows: Array, below: Array, W: Array, sums: Array
 ) -> None:
     shared = _block(_flat(below), 0, 1, len(sums))  # no inputs are kept there
     own = _flat(below)[len(sums) : 2 * len(sums)]
@@ -380,13 +370,12 @@ def _sparse_sums(
     for b in range(len(rows)):
         _copy(shared[0], own)
         for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
-            j = inputs.indices[at]
-            _add_scaled(own, inputs.data[at] + _noise(chance, j * len(rows) + b), W[j])
+            _add_scaled(own, inputs.data[at], W[inputs.indices[at]])
         _copy(own, sums[:, b])
 
 
 def _sparse_gradient(
-    inputs: SparseInputs, rows: Array, chance: Chance, below: Array, D: Array, G: Array
+    inputs: SparseInputs, rows: Array, below: Array, D: Array, G: Array
 ) -> None:
     own = _flat(below)[: len(D)]
     _fill(own, 0.0)
@@ -399,8 +388,7 @@ def _sparse_gradient(
     for b in range(len(rows)):
         _copy(D[:, b], own)
         for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
-            j = inputs.indices[at]
-            _add_scaled(G[j], inputs.data[at] + _noise(chance, j * len(rows) + b), own)
+            _add_scaled(G[inputs.indices[at]], inputs.data[at], own)
 
 
 def _by_input_type(dense: _Function, sparse: _Function) -> _Function:
@@ -422,7 +410,7 @@ _first_gradient = _by_input_type(_dense_gradient, _sparse_gradient)
 
 @_helper
 def _forward(
-    layout: Layout, weights: Array, inputs: Any, rows: Array, tile: Array, chance: Chance
+    layout: Layout, weights: Array, inputs: Any, rows: Array, tile: Array, dropout: Dropout
 ) -> None:
     """Fill ``tile`` with the hidden units' outputs and the output units' sums."""
     width, sizes, starts = len(rows), layout.sizes, layout.unit_starts
@@ -431,12 +419,12 @@ def _forward(
         below = _block(tile, starts[layer] * width, starts[layer + 1] - starts[layer], width)
         sums = _block(tile, starts[layer + 1] * width, sizes[layer + 1], width)
         if layer == 0:
-            _first_sums(inputs, rows, chance, below, W, sums)
+            _first_sums(inputs, rows, below, W, sums)
             continue
         values = _flat(below)[:-width]
         _activate(layout.activation, values)
-        if chance.dropout:
-            _drop(values, chance.dropout, _random_key(chance.key, layer))
+        if dropout.share:
+            _drop(values, dropout.share, _random_key(dropout.key, layer))
         _fill(below[-1], 1.0)
         _dot(W.T, below, sums)
 
@@ -488,7 +476,7 @@ def _backward(
     inputs: Any,
     rows: Array,
     work: Workspace,
-    chance: Chance,
+    dropout: Dropout,
     gradient: Array,
 ) -> None:
     """Pass the output errors back, and write the gradient summed over the tile."""
@@ -499,14 +487,14 @@ def _backward(
         below = _block(work.units, starts[layer] * width, starts[layer + 1] - starts[layer], width)
         above = _block(work.deltas, starts[layer + 1] * width, sizes[layer + 1], width)
         if layer == 0:
-            _first_gradient(inputs, rows, chance, below, above, G)
+            _first_gradient(inputs, rows, below, above, G)
             break
         _dot(below, above.T, G)
         deltas = _block(work.deltas, starts[layer] * width, sizes[layer], width)
         _dot(W, above, deltas)
-        _times_slope(layout.activation, _flat(below), 1 - chance.dropout, _flat(deltas))
-        if chance.dropout:
-            _drop(_flat(deltas), chance.dropout, _random_key(chance.key, layer))
+        _times_slope(layout.activation, _flat(below), 1 - dropout.share, _flat(deltas))
+        if dropout.share:
+            _drop(_flat(deltas), dropout.share, _random_key(dropout.key, layer))
 
 
 @_helper
@@ -516,7 +504,7 @@ def _sweep(
     data: Rows,
     rows: Array,
     work: Workspace,
-    chance: Chance,
+    dropout: Dropout,
     gradient: Array,
     cancelled: Array,
 ) -> tuple[float, float]:
@@ -526,13 +514,13 @@ def _sweep(
         if cancelled[0]:
             return np.nan, np.nan
         tile = rows[start : start + work.tile_rows]
-        chance = Chance(chance.input_noise, chance.dropout, _random_key(chance.key, start))
-        _forward(layout, weights, data.inputs, tile, work.units, chance)
+        dropout = Dropout(dropout.share, _random_key(dropout.key, start))
+        _forward(layout, weights, data.inputs, tile, work.units, dropout)
         tile_loss, tile_sse = _compare(layout, data, tile, work)
         loss, sse = loss + tile_loss, sse + tile_sse
         if len(gradient):
             part = work.tile_gradient if start else gradient
-            _backward(layout, weights, data.inputs, tile, work, chance, part)
+            _backward(layout, weights, data.inputs, tile, work, dropout, part)
             if start:
                 _add_scaled(gradient, np.float32(1), part)
     return loss, sse
@@ -567,15 +555,15 @@ def _batch_gradient(
     data: Rows,
     rows: Array,
     work: Workspace,
-    chance: Chance,
+    dropout: Dropout,
     team: Team,
 ) -> float:
     """Return a batch's summed loss, and leave its summed gradient in the workspace."""
     if len(rows) < team.min_rows:
-        return _sweep(layout, weights, data, rows, work, chance, work.gradient, team.cancelled)[0]
+        return _sweep(layout, weights, data, rows, work, dropout, work.gradient, team.cancelled)[0]
     for half in range(team.member, 2, team.size):
         part = rows[len(rows) // 2 :] if half else rows[: len(rows) // 2]
-        own = Chance(chance.input_noise, chance.dropout, chance.key + half)
+        own = Dropout(dropout.share, dropout.key + half)
         team.losses[half] = _sweep(
             layout, weights, data, part, work, own, team.gradients[half], team.cancelled
         )[0]
@@ -612,16 +600,16 @@ def _update(
     rate = rule.alpha * progress.rate_factor * (1 - rule.mc if progress.steps > 1 else 1)
     if progress.steps < rule.warmup_steps:
         rate *= progress.steps / rule.warmup_steps
-    scale = 1 / n_rows
+    divisor = max(n_rows, rule.full_step_rows)
+    scale, decay = 1 / divisor, rule.decay * n_rows / divisor
     if rule.max_grad_norm:
-        limit = rule.max_grad_norm * min(1.0, n_rows / 32)
-        scale = min(scale, limit / np.sqrt(_sum_of_squares(gradient)))
+        scale = min(scale, rule.max_grad_norm / np.sqrt(_sum_of_squares(gradient)))
     share = max(4 / (progress.steps + 3), 1 / rule.average_steps) if rule.average_steps else 1.0
     for layer in range(len(layout.sizes) - 1):
         start, stop = layout.weight_starts[layer], layout.weight_starts[layer + 1]
         biases = stop - layout.sizes[layer + 1]
         _descend(
-            parameters, gradient, start, biases, (rule.mc, rate * scale, rate * rule.decay, share)
+            parameters, gradient, start, biases, (rule.mc, rate * scale, rate * decay, share)
         )
         _descend(parameters, gradient, biases, stop, (rule.mc, rate * scale, 0.0, share))
 
@@ -651,8 +639,8 @@ def _run_epoch(
     total = 0.0
     for start in range(0, len(order), rule.batch_size):
         rows = order[start : start + rule.batch_size]
-        chance = Chance(rule.input_noise, rule.dropout, _random_key(~key, start))
-        total += _batch_gradient(layout, weights, data, rows, work, chance, team)
+        dropout = Dropout(rule.dropout, _random_key(~key, start))
+        total += _batch_gradient(layout, weights, data, rows, work, dropout, team)
         if not np.isfinite(total):
             break
         _update(layout, rule, run.parameters, work.gradient, len(rows), progress)
@@ -663,9 +651,9 @@ def _run_epoch(
 def _score(
     layout: Layout, weights: Array, data: Rows, work: Workspace, cancelled: Array
 ) -> tuple[float, float]:
-    """Return the loss and the SSE per row, without noise or dropout."""
+    """Return the loss and the SSE per row, without dropout."""
     loss, sse = _sweep(
-        layout, weights, data, data.visits, work, Chance(0.0, 0.0, 0), weights[:0], cancelled
+        layout, weights, data, data.visits, work, Dropout(0.0, 0), weights[:0], cancelled
     )
     return loss / len(data.visits), sse / len(data.visits)
 
@@ -769,7 +757,7 @@ def propagate(
     for start in range(0, len(rows), len(per_row)):
         part = rows[start : start + len(per_row)]
         width = len(part)
-        _forward(layout, weights, inputs, part, tile, Chance(0.0, 0.0, 0))
+        _forward(layout, weights, inputs, part, tile, Dropout(0.0, 0))
         if activate_outputs:
             Y = _block(tile, layout.unit_starts[-2] * width, layout.sizes[-1], width)
             _activate_outputs(layout, Y, per_row)

@@ -69,7 +69,9 @@ def pack(layout: Layout, coefs: Any, intercepts: Any, dtype: Any, name: str) -> 
     return weights
 
 
-def start_weights(layout: Layout, init: Any, dtype: Any, rng: np.random.Generator) -> Array:
+def start_weights(
+    layout: Layout, init: Any, dtype: Any, rng: np.random.Generator, input_scale: float
+) -> Array:
     """Return the flat weights that training starts from."""
     if not isinstance(init, str):
         return _given_weights(layout, init, dtype)
@@ -80,8 +82,11 @@ def start_weights(layout: Layout, init: Any, dtype: Any, rng: np.random.Generato
     for layer in layers:
         fan_in, fan_out = layer[:-1].shape
         layer[:-1] *= (6 / (fan_in if init == "he" else fan_in + fan_out)) ** 0.5
-        layer[-1] *= 0.5
-    layers[-1] *= 0.0
+    # Biases spread the first layer's kinks over the data, but must not drown small inputs.
+    layers[0][-1] *= input_scale
+    for layer in layers[1:]:
+        layer[-1] = 0
+    layers[-1][:] = 0  # so that no class is favoured, however the labels sort
     return weights
 
 

@@ -21,9 +21,9 @@ TEXTBOOK: dict[str, Any] = {
     "standardize": True,
     "l2": 0.0,
     "dropout": 0.0,
-    "input_noise": 0.0,
     "squash": None,
     "max_grad_norm": None,
+    "full_step_rows": 1,
     "warmup_steps": 0,
     "average_steps": 0,
 }
@@ -92,7 +92,6 @@ _ALLOWED = {
     "sse_goal": _NOT_NEGATIVE | _NONE,
     "l2": _NOT_NEGATIVE | _word("auto"),
     "dropout": _SHARE,
-    "input_noise": _NOT_NEGATIVE,
     "class_weight": _NONE
     | _word("balanced")
     | _Allowed(_are_class_weights, "a dict of numbers >= 0"),
@@ -103,6 +102,7 @@ _ALLOWED = {
     "standardize": _FLAG,
     "squash": _POSITIVE | _NONE,
     "max_grad_norm": _POSITIVE | _NONE,
+    "full_step_rows": _int_from(1),
     "warmup_steps": _int_from(0),
     "average_steps": _int_from(0),
     "init": _word("he", "glorot", "uniform")
@@ -202,18 +202,20 @@ def epoch_budget(params: Any, n_rows: int, n_weights: int) -> int:
     """Return the most epochs that ``fit`` may run."""
     if params.max_iter != "auto":
         return int(params.max_iter)
-    steps_per_epoch = math.ceil(n_rows / batch_rows(params, n_rows))
+    steps_per_epoch = max(1, n_rows / max(batch_rows(params, n_rows), params.full_step_rows))
     affordable = math.ceil(2e11 / (n_rows * n_weights))
-    epochs = max(min(40, affordable), math.ceil(800 / steps_per_epoch))
+    epochs = max(min(40, affordable), math.ceil(1200 / steps_per_epoch))
     return 5 * epochs if params.early_stopping else epochs
 
 
-def penalty(params: Any, n_rows: float, n_features: int, n_classes: int) -> float:
+def penalty(
+    params: Any, n_rows: float, n_features: int, n_classes: int, input_scale: float
+) -> float:
     """Return ``l2``. More columns invite overfitting; more classes need larger weights."""
     if params.l2 != "auto":
         return float(params.l2)
     # On a handful of rows the penalty would otherwise outweigh the data.
-    return math.sqrt(n_features / n_classes) * min(1.0, n_rows / 100)
+    return input_scale * math.sqrt(n_features / n_classes) * min(1.0, n_rows / 100)
 
 
 def patience_and_tol(params: Any) -> tuple[int, float]:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.extmath import row_norms
 
 from . import _kernels
 from ._kernels import Rows, SparseInputs
-from ._typing import Array
+from ._typing import Array, Matrix
 
 
 def as_counts(weights: Array) -> Array:
@@ -47,12 +48,23 @@ def for_fit(inputs: Any, targets: Array, counts: Array, dtype: Any, shuffle: boo
 def _content_keys(inputs: Any, targets: Array) -> Array:
     """Project the rows on a fixed direction. Unlike a hash, this order survives rounding."""
     if isinstance(inputs, SparseInputs):
-        shape = len(targets), inputs.offset.size - 1
-        keys = sparse.csr_array(inputs[:3], shape=shape) @ _direction(shape[1])
+        stored = _stored_cells(inputs)
+        keys = stored @ _direction(stored.shape[1])
     else:
         keys = np.empty(len(inputs))
         _kernels.project(inputs, _direction(inputs.shape[1]), keys)
     return np.asarray(keys + 1e-9 * np.einsum("ij,j->i", targets, _direction(targets.shape[1])))
+
+
+def _stored_cells(inputs: SparseInputs) -> Matrix:
+    return sparse.csr_array(inputs[:3], shape=(len(inputs.indptr) - 1, inputs.offset.size - 1))
+
+
+def root_mean_square(rows: Rows) -> float:
+    """Return the typical size of a visited input, for inputs that were not centred."""
+    table = _stored_cells(rows.inputs) if isinstance(rows.inputs, SparseInputs) else rows.inputs
+    squares = row_norms(table, squared=True)[rows.visits]
+    return float(np.sqrt(squares.mean(dtype=np.float64) / table.shape[1]))
 
 
 def _direction(size: int) -> Array:

@@ -1,0 +1,300 @@
+"""Time BPClassifier beside its peers, and print Markdown tables.
+
+Usage: python benchmarks/speed.py [fit] [shapes] [interfaces] [process] [scale]
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+import warnings
+from importlib.util import find_spec
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+from joblib import parallel_config
+from machine import describe, print_table
+from scipy import sparse
+from sklearn import datasets
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from sk_bpnet import BPClassifier
+
+ALPHA, MC = 0.3, 0.8
+HAS_JAX = find_spec("jax") is not None
+
+
+def seconds(*tasks, rounds=5, calls=1):
+    """Return each task's median time. The tasks take turns, after a first untimed call."""
+    times = [[] for _ in tasks]
+    for task in tasks:
+        task()
+    for _ in range(rounds):
+        for task, taken in zip(tasks, times, strict=True):
+            time.sleep(0.15)  # until the previous task's idle threads stop spinning
+            start = time.perf_counter()
+            for _ in range(calls):
+                task()
+            taken.append((time.perf_counter() - start) / calls)
+    return [median(taken) for taken in times]
+
+
+def ms(duration):
+    return f"{duration * 1e3:,.0f}" if duration > 0.1 else f"{duration * 1e3:.3g}"
+
+
+def synthetic(n_rows, n_features, n_classes):
+    """Return a noisy, curved problem, without the copies that make_classification takes."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows, n_features))
+    hidden = np.tanh(X @ rng.normal(0, n_features**-0.5, (n_features, 16)))
+    scores = hidden @ rng.standard_normal((16, n_classes))
+    return X, (scores + rng.normal(0, 0.3, scores.shape)).argmax(axis=1)
+
+
+def synthetic_text(n_rows, n_words, n_classes):
+    """Return TF-IDF of Zipf-distributed words, of which one in five depends on the class."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=n_rows)
+    words = (n_words ** rng.random((n_rows, 80))).astype(int)
+    words[:, :16] = (words[:, :16] + 97 * y[:, None]) % n_words
+    cells = np.ones(words.size), (np.arange(n_rows).repeat(80), words.ravel())
+    return TfidfTransformer().fit_transform(sparse.csr_array(cells, (n_rows, n_words))), y
+
+
+def pair(hidden, activation, batch_size, epochs, ours=None, theirs=None, with_mean=True):
+    """Return our model and a scaled MLPClassifier with the same network, steps and epochs."""
+    same = {"activation": activation, "batch_size": batch_size, "max_iter": epochs}
+    mlp = MLPClassifier(
+        hidden,
+        solver="sgd",
+        learning_rate_init=ALPHA * (1 - MC),
+        momentum=MC,
+        nesterovs_momentum=False,
+        n_iter_no_change=epochs,
+        random_state=0,
+        **same,
+    )
+    model = BPClassifier(hidden, alpha=ALPHA, mc=MC, random_state=0, **same)
+    scaled = make_pipeline(StandardScaler(with_mean=with_mean), mlp.set_params(**theirs or {}))
+    return model.set_params(**ours or {}), scaled
+
+
+def race(X, y, hidden, activation, batch_size, epochs):
+    """Return a table row for one network."""
+    ours, mlp = pair(hidden, activation, batch_size, epochs)
+    tasks = [lambda: ours.fit(X, y), lambda: mlp.fit(X, y)]
+    if HAS_JAX:
+        from jax_peer import JaxNetwork
+
+        jax = JaxNetwork(X, y, hidden, activation, batch_size, epochs, ALPHA * (1 - MC), MC)
+        tasks.append(jax.fit)
+    times = seconds(*tasks)
+    scores = [ours.score(X, y), mlp.score(X, y), *([jax.accuracy()] if HAS_JAX else [])]
+    sizes = [X.shape[1], *map(len, ours.intercepts_)]
+    # Three products a layer, but no errors flow back into the inputs.
+    weights = 3 * sum(m * n for m, n in pairwise(sizes)) - sizes[0] * sizes[1]
+    return (
+        f"{len(X)}, {'-'.join(map(str, sizes))} {activation}, {batch_size}, {epochs}",
+        " / ".join(map(ms, times)),
+        " / ".join(f"{other / times[0]:.1f}" for other in times[1:]),
+        " / ".join(f"{score:.3f}" for score in scores),
+        f"{2 * weights * len(X) * epochs / times[0] / 1e9:.0f}",
+    )
+
+
+RACE_HEADER = (
+    "rows, network, batch, epochs",
+    "ms: ours / MLP / JAX",
+    "times faster than MLP / JAX",
+    "training accuracy: ours / MLP / JAX",
+    "our GFLOP/s",
+)
+
+
+def fit():
+    iris, species = datasets.load_iris(return_X_y=True)
+    digits = datasets.load_digits(return_X_y=True)
+    cases = [
+        (iris[:, 2:], (species < 2).astype(int), (3,), "logistic", 150, 2000),
+        (*datasets.load_breast_cancer(return_X_y=True), (16,), "logistic", 32, 200),
+        (*digits, (100,), "logistic", 32, 30),
+        (*digits, (100,), "relu", 200, 50),
+        (*synthetic(30_000, 100, 10), (256, 256), "relu", 256, 2),
+    ]
+    print_table(RACE_HEADER, (race(*case) for case in cases))
+    square = np.ones((3000, 3000), np.float32)
+    rate = 2 * 3000**3 / seconds(lambda: square @ square)[0] / 1e9
+    print(f"\nA large float32 matrix product on all cores runs at {rate:.0f} GFLOP/s.")
+
+
+def shapes():
+    cases = [
+        ((1000, 7, 3), (13,), "relu", 7, 30),
+        ((3001, 37, 5), (53, 29), "relu", 45, 20),
+        ((2000, 20, 4), (33,) * 6, "relu", 50, 20),
+        ((5000, 12, 2), (64,), "logistic", 5000, 100),
+        ((4000, 50, 100), (101,), "relu", 129, 10),
+        ((1000, 2000, 2), (10,), "relu", 32, 20),
+        ((4000, 30, 3), (2000,), "relu", 64, 4),
+        ((4000, 200, 10), (1024, 1024), "relu", 64, 1),
+        ((20_000, 300, 10), (513, 257), "relu", 1000, 2),
+    ]
+    print_table(RACE_HEADER, (race(*synthetic(*shape), *rest) for shape, *rest in cases))
+
+
+def searches():
+    X, y = datasets.load_breast_cancer(return_X_y=True)
+    ours, mlp = pair((16,), "logistic", 32, 200)
+    points = [(alpha, mc) for alpha in (0.1, 0.3) for mc in (0.5, 0.8, 0.9)]
+    our_search = GridSearchCV(ours, [{"alpha": [a], "mc": [mc]} for a, mc in points], cv=3)
+    rate, momentum = "mlpclassifier__learning_rate_init", "mlpclassifier__momentum"
+    grid = [{rate: [a * (1 - mc)], momentum: [mc]} for a, mc in points]
+    mlp_search = GridSearchCV(mlp, grid, cv=3)
+    times = seconds(lambda: our_search.fit(X, y), lambda: mlp_search.fit(X, y), rounds=3)
+    yield "`GridSearchCV`, 569 rows, 30-16-1", times, our_search.best_score_, mlp_search.best_score_
+    runs = [lambda model=model: cross_val_score(model, X, y).mean() for model in (ours, mlp)]
+    yield "`cross_val_score`, the same", seconds(*runs, rounds=3), runs[0](), runs[1]()
+
+
+def serving():
+    X, y = datasets.load_digits(return_X_y=True)
+    for hidden in ((100,), (128, 64)):
+        models = [model.fit(X, y) for model in pair(hidden, "relu", 32, 10)]
+        for n_rows, calls in ((1, 500), (200_000, 1)):
+            rows = X[np.arange(n_rows) % len(X)]
+            tasks = [lambda m=model, rows=rows: m.predict_proba(rows) for model in models]
+            name = f"`predict_proba`, {n_rows:,} × 64, hidden {hidden}"
+            yield name, seconds(*tasks, calls=calls), *(model.score(X, y) for model in models)
+    ours, (scaler, mlp) = pair((100,), "relu", 50, 1)
+    chunks = (ours, X[:50]), (mlp, scaler.fit_transform(X[:50]))
+    for model, chunk in chunks:
+        model.partial_fit(chunk, y[:50], classes=np.arange(10))
+    tasks = [lambda m=model, chunk=chunk: m.partial_fit(chunk, y[:50]) for model, chunk in chunks]
+    times = seconds(*tasks, calls=300)
+    yield "`partial_fit`, 50 × 64 (MLP's already scaled)", times, *(
+        model.score(chunk, y[:50]) for model, chunk in chunks
+    )
+
+
+def options():
+    X, y = datasets.load_digits(return_X_y=True)
+    labels = np.column_stack([y % 2, y > 4, y % 3 == 0]).astype(int)
+    weights = np.random.default_rng(0).uniform(0.1, 3, len(y))
+    net, stop = ((100,), "relu", 32, 20), {"early_stopping": True, "n_iter_no_change": 20}
+    # Both get the same step per row; at the full rate MLPClassifier would diverge.
+    online = {"learning_rate_init": ALPHA * (1 - MC) / 32}
+    petals, species = datasets.load_iris(return_X_y=True)
+    textbook = BPClassifier.textbook(random_state=0), pair((3,), "logistic", 150, 2000)[1]
+    text = synthetic_text(5000, 20_000, 10)
+    cases = {
+        "online, digits": (pair((100,), "relu", 1, 3, theirs=online), X, y, None),
+        "float64": (pair(*net, ours={"dtype": "float64"}), X, y, None),
+        "multilabel": (pair(*net), X, labels, None),
+        "`sample_weight`": (pair(*net), X, y, weights),
+        "early stopping": (pair(*net, ours=stop, theirs=stop), X, y, None),
+        "adaptive rate": (
+            pair(*net, ours={"schedule": "adaptive"}, theirs={"learning_rate": "adaptive"}),
+            *(X, y, None),
+        ),
+        "sparse TF-IDF, 5,000 × 20,000": (
+            pair((100,), "relu", 200, 3, with_mean=False),
+            *(*text, None),
+        ),
+        "`textbook()`, iris": (textbook, petals[:, 2:], species < 2, None),
+    }
+    for name, ((ours, mlp), X, y, w) in cases.items():
+        times = seconds(
+            lambda m=ours, X=X, y=y, w=w: m.fit(X, y, w),
+            lambda m=mlp, X=X, y=y, w=w: m.fit(X, y, mlpclassifier__sample_weight=w),
+            rounds=3,
+        )
+        yield f"`fit`: {name}", times, ours.score(X, y), mlp.score(X, y)
+
+
+def interfaces():
+    rows = (
+        (name, f"{ms(ours)} / {ms(mlp)}", f"{mlp / ours:.1f}", f"{score:.3f} / {mlp_score:.3f}")
+        for group in (searches, serving, options)
+        for name, (ours, mlp), score, mlp_score in group()
+    )
+    print_table(("interface", "ms: ours / MLP", "times faster", "accuracy: ours / MLP"), rows)
+    X, y = synthetic(2000, 20, 4)
+    grid = {"mc": [0.5, 0.8, 0.9], "alpha": [0.3, 1.0]}
+    both = [GridSearchCV(BPClassifier(), grid, n_jobs=n_jobs) for n_jobs in (1, 2)]
+    with parallel_config(backend="threading"):
+        one, two = seconds(*(lambda search=search: search.fit(X, y) for search in both))
+    print(f"\nA search on 2,000 rows: {ms(one)} ms on one thread, {ms(two)} on two: {one / two:.2f}×.")
+
+
+SCRIPT = """
+import time
+from sklearn.datasets import load_iris
+from {} import {} as Model
+X, y = load_iris(return_X_y=True)
+start = time.perf_counter()
+model = Model().fit(X, y)
+fitted = time.perf_counter()
+model.predict(X)
+print(fitted - start, time.perf_counter() - fitted)
+"""
+
+
+def process():
+    with tempfile.TemporaryDirectory() as cache:
+
+        def run(*model):
+            command = [sys.executable, "-W", "ignore", "-c", SCRIPT.format(*model)]
+            return subprocess.check_output(command, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+
+        first_fit, first_predict = map(float, run("sk_bpnet", "BPClassifier").split())
+        ours, mlp = seconds(
+            lambda: run("sk_bpnet", "BPClassifier"),
+            lambda: run("sklearn.neural_network", "MLPClassifier"),
+        )
+    print(f"\nAfter installing, the first fit takes {first_fit:.1f} s, the first predict {first_predict:.1f} s.")
+    print(f"A later process on iris takes {ours:.2f} s, with MLP {mlp:.2f} s: {ours / mlp:.2f}× as long.")
+
+
+def peak_memory(task):
+    """Return the bytes that a task takes at most. NumPy makes, and reports, every buffer."""
+    tracemalloc.start()
+    task()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def scale():
+    def measure(X, y):
+        fixed, default = BPClassifier(max_iter=2, batch_size=256), BPClassifier()
+        times = seconds(lambda: fixed.fit(X, y), lambda: default.fit(X, y), rounds=3)
+        fitting = peak_memory(lambda: fixed.fit(X, y)) / X.nbytes
+        predicting = peak_memory(lambda: fixed.predict_proba(X)) - len(X) * 10 * 8
+        return f"{len(X):,}", *map(ms, times), f"{fitting:.2f}", f"{predicting / 1e6:.1f}"
+
+    X, y = synthetic(1_000_000, 100, 10)
+    header = (
+        "rows of 100 columns",
+        "ms: 2 epochs, batch 256",
+        "ms: default `fit`",
+        "peak memory of `fit` ÷ `X`",
+        "MB in `predict_proba` beyond its output",
+    )
+    print_table(header, (measure(X[:n], y[:n]) for n in (10_000, 100_000, 1_000_000)))
+
+
+if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "Stochastic Optimizer", ConvergenceWarning)
+    parts = {part.__name__: part for part in (fit, shapes, interfaces, process, scale)}
+    print(describe(*["jax"] * HAS_JAX))
+    for name in sys.argv[1:] or parts:
+        parts[name]()
