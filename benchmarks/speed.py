@@ -28,22 +28,23 @@ from sklearn.preprocessing import StandardScaler
 
 from sk_bpnet import BPClassifier
 
-ALPHA, MC = 0.3, 0.8
+ALPHA, MC = BPClassifier().alpha, BPClassifier().mc
 HAS_JAX = find_spec("jax") is not None
 
 
-def seconds(*tasks, rounds=5, calls=1):
-    """Return each task's median time. The tasks take turns, after a first untimed call."""
+def seconds(*tasks, rounds=5):
+    """Return each task's median time. They take turns, and quick ones repeat for 0.1 s a turn."""
     times = [[] for _ in tasks]
     for task in tasks:
         task()
     for _ in range(rounds):
         for task, taken in zip(tasks, times, strict=True):
             time.sleep(0.15)  # until the previous task's idle threads stop spinning
-            start = time.perf_counter()
-            for _ in range(calls):
+            calls, start = 0, time.perf_counter()
+            while (elapsed := time.perf_counter() - start) < 0.1:
                 task()
-            taken.append((time.perf_counter() - start) / calls)
+                calls += 1
+            taken.append(elapsed / calls)
     return [median(taken) for taken in times]
 
 
@@ -169,19 +170,21 @@ def serving():
     X, y = datasets.load_digits(return_X_y=True)
     for hidden in ((100,), (128, 64)):
         models = [model.fit(X, y) for model in pair(hidden, "relu", 32, 10)]
-        for n_rows, calls in ((1, 500), (200_000, 1)):
+        for n_rows in (1, 200_000):
             rows = X[np.arange(n_rows) % len(X)]
             tasks = [lambda m=model, rows=rows: m.predict_proba(rows) for model in models]
             name = f"`predict_proba`, {n_rows:,} × 64, hidden {hidden}"
-            yield name, seconds(*tasks, calls=calls), *(model.score(X, y) for model in models)
+            yield name, seconds(*tasks), *(model.score(X, y) for model in models)
     ours, (scaler, mlp) = pair((100,), "relu", 50, 1)
     chunks = (ours, X[:50]), (mlp, scaler.fit_transform(X[:50]))
     for model, chunk in chunks:
         model.partial_fit(chunk, y[:50], classes=np.arange(10))
     tasks = [lambda m=model, chunk=chunk: m.partial_fit(chunk, y[:50]) for model, chunk in chunks]
-    times = seconds(*tasks, calls=300)
-    yield "`partial_fit`, 50 × 64 (MLP's already scaled)", times, *(
-        model.score(chunk, y[:50]) for model, chunk in chunks
+    times = seconds(*tasks)
+    yield (
+        "`partial_fit`, 50 × 64 (MLP's already scaled)",
+        times,
+        *(model.score(chunk, y[:50]) for model, chunk in chunks),
     )
 
 
@@ -232,7 +235,9 @@ def interfaces():
     both = [GridSearchCV(BPClassifier(), grid, n_jobs=n_jobs) for n_jobs in (1, 2)]
     with parallel_config(backend="threading"):
         one, two = seconds(*(lambda search=search: search.fit(X, y) for search in both))
-    print(f"\nA search on 2,000 rows: {ms(one)} ms on one thread, {ms(two)} on two: {one / two:.2f}×.")
+    print(
+        f"\nA search on 2,000 rows: {ms(one)} ms on one thread, {ms(two)} on two: {one / two:.2f}×."
+    )
 
 
 SCRIPT = """
@@ -260,8 +265,12 @@ def process():
             lambda: run("sk_bpnet", "BPClassifier"),
             lambda: run("sklearn.neural_network", "MLPClassifier"),
         )
-    print(f"\nAfter installing, the first fit takes {first_fit:.1f} s, the first predict {first_predict:.1f} s.")
-    print(f"A later process on iris takes {ours:.2f} s, with MLP {mlp:.2f} s: {ours / mlp:.2f}× as long.")
+    print(
+        f"\nAfter installing, the first fit takes {first_fit:.1f} s, the first predict {first_predict:.1f} s."
+    )
+    print(
+        f"A later process on iris takes {ours:.2f} s, with MLP {mlp:.2f} s: {ours / mlp:.2f}× as long."
+    )
 
 
 def peak_memory(task):

@@ -80,23 +80,21 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     squash : float or None, default=4.0
         Tame outliers: a standardised input ``z`` becomes
         ``z / sqrt(1 + (z / squash)**2)``, which stays within ``±squash``.
-    max_grad_norm : float or None, default=0.7
+    max_grad_norm : float or None, default=1.0
         Shorten a batch's mean gradient to this norm.
     full_step_rows : int, default=32
         A batch with fewer rows takes a proportionally smaller step, so that one
         ``alpha`` suits online learning, short last batches and small chunks too. In
         ``fit`` the whole table always counts as a full batch.
-    warmup_steps : int, default=50
+    warmup_steps : int, default=10
         Raise the rate linearly to its full value over this many first updates.
     average_steps : int, default=500
         Predict with a running mean of the weights, over about the last quarter of
         the updates but at most this many. 0 predicts with the latest weights.
-    init : {"he", "glorot", "uniform"} or (coefs, intercepts), default="he"
-        The start weights. ``"he"`` draws hidden weights uniformly within
-        ``±sqrt(6 / fan_in)`` and ``"glorot"`` within ``±sqrt(6 / (fan_in + fan_out))``;
-        both draw the first layer's biases within ±1 (less for small unstandardised
-        inputs), and start the other biases and the output layer at zero.
-        ``"uniform"`` draws everything within ±1.
+    init : {"fan_in", "uniform"} or (coefs, intercepts), default="fan_in"
+        The start weights. ``"fan_in"`` draws them uniformly within ``±sqrt(2 / fan_in)``,
+        or ``±sqrt(6 / fan_in)`` in the output layer; the first layer's biases are within
+        ±0.5 and the others zero. ``"uniform"`` draws everything within ±1.
     n_init : int, default=1
         Train a new model from this many start weights and keep the one with the
         lowest loss: on the validation rows with ``early_stopping``, else in training.
@@ -181,11 +179,11 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tol: float | None = None,
         standardize: bool = True,
         squash: float | None = 4.0,
-        max_grad_norm: float | None = 0.7,
+        max_grad_norm: float | None = 1.0,
         full_step_rows: int = 32,
-        warmup_steps: int = 50,
+        warmup_steps: int = 10,
         average_steps: int = 500,
-        init: str | tuple[Sequence[ArrayLike], Sequence[ArrayLike]] = "he",
+        init: str | tuple[Sequence[ArrayLike], Sequence[ArrayLike]] = "fan_in",
         n_init: int = 1,
         warm_start: bool = False,
         dtype: DTypeLike = "float32",

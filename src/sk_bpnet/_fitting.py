@@ -198,7 +198,7 @@ def _job(model: Any, layout: Layout, data: Rows, n_rows: float, n_threads: int) 
         shuffle=bool(model.shuffle),
         decay=model.l2_ / n_rows,
         dropout=float(model.dropout),
-        max_grad_norm=float(model.max_grad_norm or 0),
+        max_grad_norm=float(model.max_grad_norm or np.inf),
         full_step_rows=min(int(model.full_step_rows), n_visits),
         warmup_steps=int(model.warmup_steps),
         average_steps=int(model.average_steps),

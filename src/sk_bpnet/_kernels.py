@@ -16,11 +16,12 @@ In numba, float32 times a Python float is float64, hence the ``real(...)`` casts
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import carray, njit, types
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import intrinsic, overload
 
 from ._typing import Array
 
@@ -68,7 +69,7 @@ class Dropout(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """How a batch changes the weights. Zero turns an extra off."""
+    """How a batch changes the weights."""
 
     alpha: float
     mc: float
@@ -111,17 +112,16 @@ PROGRESS = np.dtype(
 
 
 class Team(NamedTuple):
-    """One or two threads that run the same training, each on its own copy.
+    """One or two threads that run the same training on shared parameters.
 
-    They meet only to add up the gradients of a large batch's two halves. A lone
-    thread takes both halves, so the model does not depend on the team's size.
+    A large step comes in two parts: half of the batch, then half of the weights. A
+    lone thread takes both parts, so the model does not depend on the team's size.
     """
 
     member: int
     size: int
-    min_rows: int  # smaller batches are not halved
-    gradients: Array
-    losses: Array
+    gradients: Array  # a row for each part
+    totals: Array  # each part's loss and squared gradient norm
     locks: Array  # addresses of held CPython locks, by meeting and member
     cancelled: Array  # another thread sets its one element to end the run
 
@@ -133,7 +133,6 @@ class Workspace(NamedTuple):
     units: Array
     deltas: Array
     per_row: Array
-    gradient: Array
     tile_gradient: Array
     order: Array
 
@@ -145,6 +144,7 @@ _OPTIONS = {
     "error_model": "numpy",
     # Kernels allocate nothing, and counting references would double a small fit's time.
     "_nrt": False,
+    "no_cfunc_wrapper": True,
 }
 
 
@@ -156,14 +156,20 @@ def _kernel(function: _Function) -> _Function:
     return cast(_Function, compiled)
 
 
-def _helper(function: _Function, **options: bool) -> _Function:
-    """Compile a function into the kernels that call it."""
-    return cast(_Function, register_jitable(**_OPTIONS | options)(function))
+def _helper(function: _Function, inline: bool = False, runtime: bool = False) -> _Function:
+    """Compile a function for other compiled code. Python must never call it."""
+    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": inline, "_nrt": runtime}
+    return cast(_Function, njit(**options)(function))
 
 
-def _with_views(function: _Function) -> _Function:
-    """Compile a helper in which an array is returned, which needs numba's runtime."""
-    return _helper(function, _nrt=True, forceinline=True)
+def _inlined(function: _Function) -> _Function:
+    """Compile a helper into its caller's body: on every step, its tuples are slow to pass."""
+    return _helper(function, inline=True)
+
+
+def _view(function: _Function) -> _Function:
+    """Compile a helper that returns an array, which numba allows only with its runtime."""
+    return _helper(function, inline=True, runtime=True)
 
 
 # Arithmetic without library calls, which would stop the loops from vectorising.
@@ -227,7 +233,7 @@ def _copy(source: Array, target: Array) -> None:
         target[i] = source[i]
 
 
-@_helper
+@_inlined
 def _fill(values: Array, value: float) -> None:
     for i in range(len(values)):
         values[i] = value
@@ -239,7 +245,7 @@ def _add_scaled(target: Array, factor: Any, source: Array) -> None:
         target[i] += factor * source[i]
 
 
-@_helper
+@_inlined
 def _sum_of_squares(values: Array) -> Any:
     total = values.dtype.type(0)
     for i in range(len(values)):
@@ -247,7 +253,7 @@ def _sum_of_squares(values: Array) -> Any:
     return total
 
 
-@_with_views
+@partial(_helper, runtime=True)
 def _dot(a: Array, b: Array, out: Array) -> None:
     np.dot(a, b, out)
 
@@ -263,14 +269,14 @@ def _address(_: Any, array: Any, index: Any) -> Any:
     return types.CPointer(array.dtype)(array, index), generate
 
 
-@_with_views
+@_view
 def _block(flat: Array, start: int, height: int, width: int) -> Array:
     """View part of a flat array as a matrix, at a tenth of the cost of ``reshape``."""
     flat[start + height * width - 1]  # for NUMBA_BOUNDSCHECK; otherwise it compiles away
     return carray(_address(flat, start), (height, width))
 
 
-@_with_views
+@_view
 def _flat(matrix: Array) -> Array:
     return carray(_address(matrix, 0), matrix.size)
 
@@ -278,7 +284,7 @@ def _flat(matrix: Array) -> Array:
 # Units.
 
 
-@_helper
+@_inlined
 def _activate(activation: int, values: Array) -> None:
     real = values.dtype.type
     if activation == RELU:
@@ -294,7 +300,7 @@ def _activate(activation: int, values: Array) -> None:
             values[i] = (e if values[i] > 0 else -e) / (e + real(2))
 
 
-@_helper
+@_inlined
 def _times_slope(activation: int, outputs: Array, kept: float, deltas: Array) -> None:
     """Multiply by ``s'(a)``, given outputs that dropout divided by ``kept``."""
     real = outputs.dtype.type
@@ -344,9 +350,7 @@ def _softmax(table: Array, per_row: Array) -> None:
 # The first layer, which is all that differs between dense and sparse inputs.
 
 
-def _dense_sums(
-    inputs: Array, rows: Array, below: Array, W: Array, sums: Array
-) -> None:
+def _dense_sums(inputs: Array, rows: Array, below: Array, W: Array, sums: Array) -> None:
     width = len(rows)
     for j in range(inputs.shape[1]):
         for b in range(width):
@@ -355,15 +359,25 @@ def _dense_sums(
     _dot(W.T, below, sums)
 
 
+@_inlined
+def _layer_gradient(below: Array, D: Array, spare: Array, G: Array) -> None:
+    """Write ``below @ D.T``. At middling sizes BLAS is faster on a transposed copy."""
+    if len(G) < 16 or not 1200 < G.size <= 10**6 // D.shape[1]:
+        _dot(below, D.T, G)
+        return
+    for b in range(D.shape[1]):
+        for j in range(len(D)):
+            spare[b, j] = D[j, b]
+    _dot(below, spare, G)
+
+
 def _dense_gradient(
-    inputs: Array, rows: Array, below: Array, D: Array, G: Array
+    inputs: Array, rows: Array, below: Array, D: Array, spare: Array, G: Array
 ) -> None:
-    _dot(below, D.T, G)
+    _layer_gradient(below, D, spare, G)
 
 
-def _sparse_sums(
-    inputs: SparseInputs, rows: Array, below: Array, W: Array, sums: Array
-) -> None:
+def _sparse_sums(inputs: SparseInputs, rows: Array, below: Array, W: Array, sums: Array) -> None:
     shared = _block(_flat(below), 0, 1, len(sums))  # no inputs are kept there
     own = _flat(below)[len(sums) : 2 * len(sums)]
     _dot(inputs.offset, W, shared)
@@ -375,7 +389,7 @@ def _sparse_sums(
 
 
 def _sparse_gradient(
-    inputs: SparseInputs, rows: Array, below: Array, D: Array, G: Array
+    inputs: SparseInputs, rows: Array, below: Array, D: Array, spare: Array, G: Array
 ) -> None:
     own = _flat(below)[: len(D)]
     _fill(own, 0.0)
@@ -394,7 +408,7 @@ def _sparse_gradient(
 def _by_input_type(dense: _Function, sparse: _Function) -> _Function:
     """Choose while compiling, so that no one waits for the other's code."""
 
-    @overload(dense, jit_options=_OPTIONS, strict=False)
+    @overload(dense, jit_options=_OPTIONS | {"forceinline": True}, strict=False)
     def choose(inputs: Any, *_: Any) -> _Function:
         return dense if isinstance(inputs, types.Array) else sparse
 
@@ -408,7 +422,7 @@ _first_gradient = _by_input_type(_dense_gradient, _sparse_gradient)
 # One tile through the network and back.
 
 
-@_helper
+@_inlined
 def _forward(
     layout: Layout, weights: Array, inputs: Any, rows: Array, tile: Array, dropout: Dropout
 ) -> None:
@@ -429,7 +443,7 @@ def _forward(
         _dot(W.T, below, sums)
 
 
-@_helper
+@_inlined
 def _activate_outputs(layout: Layout, Y: Array, per_row: Array) -> None:
     if layout.exclusive and not layout.squared_error:
         _softmax(Y, per_row)
@@ -437,39 +451,51 @@ def _activate_outputs(layout: Layout, Y: Array, per_row: Array) -> None:
         _activate(SIGMOID, _flat(Y))
 
 
-@_helper
+@_inlined
+def _surprise(weight: Array, likelihood: Array) -> float:
+    total = 0.0
+    for b in range(len(weight)):
+        total -= weight[b] * _log(likelihood[b])
+    return total
+
+
+@_inlined
 def _compare(layout: Layout, data: Rows, rows: Array, work: Workspace) -> tuple[float, float]:
     """Return a tile's loss and SSE, and set the deltas of its output units."""
     width, real = len(rows), work.units.dtype.type
     Y = _block(work.units, layout.unit_starts[-2] * width, layout.sizes[-1], width)
     D = _block(work.deltas, layout.unit_starts[-2] * width, layout.sizes[-1], width)
     _activate_outputs(layout, Y, work.per_row)
-    scratch = _block(work.per_row, 0, 3, width)
-    weight, target, likelihood = scratch[0], scratch[1], scratch[2]
-    loss = sse = 0.0
-    for j in range(len(Y)):
-        if j == 0 or not layout.exclusive:
-            for b in range(width):
-                weight[b] = data.weights[np.uint64(rows[b])]
-                target[b] = data.targets[np.uint64(rows[b]), j]
-        on, unit_sse = real(j if layout.exclusive else 1), real(0)
+    weight, likelihood = work.per_row[:width], work.per_row[width:]
+    for b in range(width):
+        weight[b] = data.weights[np.uint64(rows[b])]
+    log_loss, sse = 0.0, real(0)
+    if layout.exclusive:  # D holds the targets at first
+        _fill(_flat(D), 0.0)
         for b in range(width):
-            y, t = Y[j, b], real(target[b] == on)
-            D[j, b] = weight[b] * (y - t)
-            unit_sse += D[j, b] * (y - t)
-            not_y = real(1) - y if y != real(1) else np.finfo(real).epsneg
-            likelihood[b] = y if t else likelihood[b] if layout.exclusive else not_y
-        sse += unit_sse
-        if not layout.squared_error and (j == len(Y) - 1 or not layout.exclusive):
+            j = np.uint64(data.targets[np.uint64(rows[b]), 0])
+            D[j, b], likelihood[b] = 1, Y[j, b]
+        log_loss = _surprise(weight, likelihood)
+    else:
+        for j in range(len(Y)):
             for b in range(width):
-                loss -= weight[b] * _log(likelihood[b])
+                D[j, b] = data.targets[np.uint64(rows[b]), j]
+            for b in range(width):
+                y = Y[j, b]  # which may have rounded to 1
+                likelihood[b] = y if D[j, b] else real(1) - y if y != 1 else np.finfo(real).epsneg
+            log_loss += _surprise(weight, likelihood)
+    for j in range(len(Y)):
+        for b in range(width):
+            error = Y[j, b] - D[j, b]
+            D[j, b] = weight[b] * error
+            sse += D[j, b] * error
     if not layout.squared_error:  # under log-loss the outputs' slope cancels out
-        return loss, sse
+        return log_loss, np.float64(sse)
     _times_slope(SIGMOID, _flat(Y), 1.0, _flat(D))
-    return sse / 2, sse
+    return sse / 2, np.float64(sse)
 
 
-@_helper
+@_inlined
 def _backward(
     layout: Layout,
     weights: Array,
@@ -486,10 +512,11 @@ def _backward(
         G = _block(gradient, layout.weight_starts[layer], sizes[layer] + 1, sizes[layer + 1])
         below = _block(work.units, starts[layer] * width, starts[layer + 1] - starts[layer], width)
         above = _block(work.deltas, starts[layer + 1] * width, sizes[layer + 1], width)
+        spare = _block(work.units, starts[layer + 1] * width, width, sizes[layer + 1])
         if layer == 0:
-            _first_gradient(inputs, rows, below, above, G)
+            _first_gradient(inputs, rows, below, above, spare, G)
             break
-        _dot(below, above.T, G)
+        _layer_gradient(below, above, spare, G)
         deltas = _block(work.deltas, starts[layer] * width, sizes[layer], width)
         _dot(W, above, deltas)
         _times_slope(layout.activation, _flat(below), 1 - dropout.share, _flat(deltas))
@@ -497,7 +524,7 @@ def _backward(
             _drop(_flat(deltas), dropout.share, _random_key(dropout.key, layer))
 
 
-@_helper
+@_inlined
 def _sweep(
     layout: Layout,
     weights: Array,
@@ -510,6 +537,8 @@ def _sweep(
 ) -> tuple[float, float]:
     """Sum the loss, the SSE and, unless that array is empty, the gradient over ``rows``."""
     loss = sse = 0.0
+    if not len(rows):
+        _fill(gradient, 0.0)
     for start in range(0, len(rows), work.tile_rows):
         if cancelled[0]:
             return np.nan, np.nan
@@ -535,7 +564,7 @@ _acquire = types.ExternalFunction(
 )
 
 
-@_helper
+@_inlined
 def _meet(team: Team, meeting: int) -> None:
     """Wait for the other thread: first by polling, since waking from sleep is slow."""
     if team.size == 1 or team.cancelled[0]:
@@ -548,34 +577,31 @@ def _meet(team: Team, meeting: int) -> None:
             return
 
 
-@_helper
-def _batch_gradient(
-    layout: Layout,
-    weights: Array,
-    data: Rows,
-    rows: Array,
-    work: Workspace,
-    dropout: Dropout,
-    team: Team,
-) -> float:
-    """Return a batch's summed loss, and leave its summed gradient in the workspace."""
-    if len(rows) < team.min_rows:
-        return _sweep(layout, weights, data, rows, work, dropout, work.gradient, team.cancelled)[0]
-    for half in range(team.member, 2, team.size):
-        part = rows[len(rows) // 2 :] if half else rows[: len(rows) // 2]
-        own = Dropout(dropout.share, dropout.key + half)
-        team.losses[half] = _sweep(
-            layout, weights, data, part, work, own, team.gradients[half], team.cancelled
-        )[0]
+@_inlined
+def _part(size: int, part: int, n_parts: int) -> tuple[int, int]:
+    return (0, size) if n_parts == 1 else (size * part // 2, size * (part + 1) // 2)
+
+
+@_inlined
+def _combine(team: Team) -> tuple[float, float]:
+    """Sum the parts' gradients into the first one; return the batch's loss and that norm."""
+    n_parts, loss, squares = len(team.gradients), 0.0, 0.0
     _meet(team, 0)
-    loss: float = team.losses[0] + team.losses[1]
-    for i in range(len(work.gradient)):
-        work.gradient[i] = team.gradients[0, i] + team.gradients[1, i]
+    for part in range(n_parts):
+        loss += team.totals[part, 0]
+    for part in range(team.member, n_parts, team.size):
+        start, stop = _part(team.gradients.shape[1], part, n_parts)
+        gradient = team.gradients[0][start:stop]
+        if n_parts > 1:
+            _add_scaled(gradient, np.float32(1), team.gradients[1][start:stop])
+        team.totals[part, 1] = _sum_of_squares(gradient)
     _meet(team, 1)
-    return loss
+    for part in range(n_parts):
+        squares += team.totals[part, 1]
+    return loss, np.sqrt(squares)
 
 
-@_helper
+@_inlined
 def _descend(
     parameters: Array, gradient: Array, start: int, stop: int, factors: tuple[Any, Any, Any, Any]
 ) -> None:
@@ -591,27 +617,35 @@ def _descend(
         parameters[AVERAGE, i] = w if share == 1 else mean + real(share) * (w - mean)
 
 
-@_helper
+@_inlined
 def _update(
-    layout: Layout, rule: Rule, parameters: Array, gradient: Array, n_rows: int, progress: Any
+    layout: Layout,
+    rule: Rule,
+    parameters: Array,
+    progress: Any,
+    team: Team,
+    n_rows: int,
+    norm: float,
 ) -> None:
     """Apply ``dw = -alpha * (1 - mc) * g + mc * dw``, undamped at the first step."""
+    gradient = team.gradients[0]
     progress.steps += 1
     rate = rule.alpha * progress.rate_factor * (1 - rule.mc if progress.steps > 1 else 1)
     if progress.steps < rule.warmup_steps:
         rate *= progress.steps / rule.warmup_steps
     divisor = max(n_rows, rule.full_step_rows)
-    scale, decay = 1 / divisor, rule.decay * n_rows / divisor
-    if rule.max_grad_norm:
-        scale = min(scale, rule.max_grad_norm / np.sqrt(_sum_of_squares(gradient)))
+    descent = rate * min(1 / divisor, rule.max_grad_norm / norm)
     share = max(4 / (progress.steps + 3), 1 / rule.average_steps) if rule.average_steps else 1.0
-    for layer in range(len(layout.sizes) - 1):
-        start, stop = layout.weight_starts[layer], layout.weight_starts[layer + 1]
-        biases = stop - layout.sizes[layer + 1]
-        _descend(
-            parameters, gradient, start, biases, (rule.mc, rate * scale, rate * decay, share)
-        )
-        _descend(parameters, gradient, biases, stop, (rule.mc, rate * scale, 0.0, share))
+    for part in range(team.member, len(team.gradients), team.size):
+        start, stop = _part(len(gradient), part, len(team.gradients))
+        for layer in range(len(layout.sizes) - 1):
+            for is_bias in range(2):
+                end = layout.weight_starts[layer + 1] - (0 if is_bias else layout.sizes[layer + 1])
+                end = min(max(start, end), stop)
+                decay = 0.0 if is_bias else rate * rule.decay * n_rows / divisor
+                _descend(parameters, gradient, start, end, (rule.mc, descent, decay, share))
+                start = end
+    _meet(team, 2)
 
 
 # Epochs.
@@ -625,7 +659,7 @@ def _shuffle(visits: Array, order: Array, key: int) -> None:
         order[j] = visits[i]
 
 
-@_helper
+@_inlined
 def _run_epoch(
     layout: Layout, rule: Rule, run: Run, data: Rows, work: Workspace, team: Team
 ) -> float:
@@ -637,13 +671,19 @@ def _run_epoch(
         order = work.order
         _shuffle(data.visits, order, key)
     total = 0.0
-    for start in range(0, len(order), rule.batch_size):
-        rows = order[start : start + rule.batch_size]
-        dropout = Dropout(rule.dropout, _random_key(~key, start))
-        total += _batch_gradient(layout, weights, data, rows, work, dropout, team)
+    for first in range(0, len(order), rule.batch_size):
+        rows = order[first : first + rule.batch_size]
+        for part in range(team.member, len(team.gradients), team.size):
+            start, stop = _part(len(rows), part, len(team.gradients))
+            dropout = Dropout(rule.dropout, _random_key(~key, first + start))
+            gradient, share = team.gradients[part], rows[start:stop]
+            sums = _sweep(layout, weights, data, share, work, dropout, gradient, team.cancelled)
+            team.totals[part, 0] = sums[0]
+        loss, norm = _combine(team)
+        total += loss
         if not np.isfinite(total):
             break
-        _update(layout, rule, run.parameters, work.gradient, len(rows), progress)
+        _update(layout, rule, run.parameters, progress, team, len(rows), norm)
     return total / len(order)
 
 
@@ -668,21 +708,24 @@ def _penalty(layout: Layout, weights: Array, decay: float) -> float:
 
 
 @_helper
-def _adapt(watch: Watch, run: Run, steps: int, before: float, after: float) -> float:
+def _adapt(watch: Watch, run: Run, team: Team, steps: int, before: float, after: float) -> float:
     """Judge an epoch by the objective before and after it; return the one that stands."""
     progress = run.progress[0]
     if after < before:
         progress.rate_factor = min(progress.rate_factor * 1.05, watch.max_rate_factor)
     if after <= 1.04 * before:
         return after
-    _copy(_flat(run.before_epoch), _flat(run.parameters))
-    _fill(run.parameters[VELOCITY], 0.0)
+    _meet(team, 0)
+    if team.member == 0:
+        _copy(_flat(run.before_epoch), _flat(run.parameters))
+        _fill(run.parameters[VELOCITY], 0.0)
+    _meet(team, 1)
     progress.steps = steps
     progress.rate_factor *= 0.7
     return before
 
 
-@_helper
+@_inlined
 def _out_of_patience(watch: Watch, progress: Any, loss: float) -> bool:
     progress.stale_epochs += 1
     if loss < progress.loss_to_beat:
@@ -710,7 +753,7 @@ def train(
     for epoch in range(len(run.curves)):
         record, steps = run.curves[epoch], progress.steps
         record[RATE] = rule.alpha * progress.rate_factor
-        if watch.adaptive:
+        if watch.adaptive and team.member == 0:
             _copy(_flat(run.parameters), _flat(run.before_epoch))
         loss = record[LOSS] = progress.loss = _run_epoch(layout, rule, run, data, work, team)
         if not np.isfinite(loss):
@@ -718,11 +761,11 @@ def train(
         if watch.adaptive:
             after = _score(layout, raw, data, work, team.cancelled)[0]
             after += _penalty(layout, raw, rule.decay)
-            objective = _adapt(watch, run, steps, objective, after)
+            objective = _adapt(watch, run, team, steps, objective, after)
         if len(validation.visits):
             loss = _score(layout, model, validation, work, team.cancelled)[0]
             record[VALIDATION_LOSS] = loss
-            if loss < progress.best_loss:
+            if loss < progress.best_loss and team.member == 0:
                 progress.best_loss, progress.best_epoch = loss, progress.epochs
                 _copy(_flat(run.parameters), _flat(run.best))
         if watch.mean_sse_goal >= 0:  # noqa: SIM102

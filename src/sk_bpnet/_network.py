@@ -80,13 +80,9 @@ def start_weights(
         return weights
     layers = _layers(layout, weights)
     for layer in layers:
-        fan_in, fan_out = layer[:-1].shape
-        layer[:-1] *= (6 / (fan_in if init == "he" else fan_in + fan_out)) ** 0.5
-    # Biases spread the first layer's kinks over the data, but must not drown small inputs.
-    layers[0][-1] *= input_scale
-    for layer in layers[1:]:
-        layer[-1] = 0
-    layers[-1][:] = 0  # so that no class is favoured, however the labels sort
+        layer[:-1] *= ((6 if layer is layers[-1] else 2) / len(layer[:-1])) ** 0.5
+        # Biases spread the first layer's kinks over the data, but must not drown small inputs.
+        layer[-1] *= input_scale / 2 if layer is layers[0] else 0
     return weights
 
 

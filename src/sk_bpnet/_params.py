@@ -105,7 +105,7 @@ _ALLOWED = {
     "full_step_rows": _int_from(1),
     "warmup_steps": _int_from(0),
     "average_steps": _int_from(0),
-    "init": _word("he", "glorot", "uniform")
+    "init": _word("fan_in", "uniform")
     | _Allowed(lambda v: isinstance(v, tuple | list) and len(v) == 2, "(coefs, intercepts)"),
     "n_init": _int_from(1),
     "warm_start": _FLAG,

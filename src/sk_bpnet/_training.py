@@ -15,7 +15,6 @@ from ._typing import Array
 
 _EPOCHS_PER_CALL = 4096  # so that a huge max_iter allocates no huge curves
 _QUICK_WORK = 2e9  # multiplications: some tenths of a second at the very most
-_NEVER = 2**62
 
 
 class State(NamedTuple):
@@ -63,22 +62,23 @@ class Result(NamedTuple):
 def train(job: Job, state: State) -> Result:
     """Train on from ``state``, which is left as it was."""
     teams = _make_teams(job, state.parameters.dtype)
-    runs = [_make_run(job, state) for _ in teams]
-    tasks = [partial(_run_epochs, job, run, team) for run, team in zip(runs, teams, strict=True)]
+    run = _make_run(job, state)
+    runs = [run, *(run._replace(progress=run.progress.copy()) for _ in teams[1:])]
+    tasks = [partial(_run_epochs, job, *own) for own in zip(runs, teams, strict=True)]
     if len(tasks) == 1 and not job.verbose and _work(job) * job.max_epochs < _QUICK_WORK:
         curves, status = tasks[0]()
     else:
-        with _progress_bar(job, runs[0]) as on_tick:
+        with _progress_bar(job, run) as on_tick:
             curves, status = run_in_threads(tasks, teams[0].cancelled, on_tick)[0]
-    if status == _kernels.DIVERGED or not np.isfinite(runs[0].parameters).all():
+    if status == _kernels.DIVERGED or not np.isfinite(run.parameters).all():
         raise ValueError(
             f"Training diverged in epoch {state.epochs + len(curves)}: the loss or the weights "
             f"are no longer finite with alpha={job.rule.alpha:g} and mc={job.rule.mc:g}. Lower "
             "alpha, or l2 if that is large, and make sure that X is standardised."
         )
-    progress = runs[0].progress[0]
+    progress = run.progress[0]
     after = State(
-        runs[0].best if len(job.validation.visits) else runs[0].parameters,
+        run.best if len(job.validation.visits) else run.parameters,
         state.seed,
         int(progress["epochs"]),
         int(progress["steps"]),
@@ -128,31 +128,34 @@ def _make_run(job: Job, state: State) -> Run:
     return Run(parameters.copy(), before_epoch, best, progress, np.empty((0, 3)))
 
 
-def _halves_batches(job: Job) -> bool:
-    """Tell whether half a batch takes much longer than handing over its gradient."""
+def _n_parts(job: Job) -> int:
+    """Halve the steps if that saves much more time than handing over the gradient takes."""
     batch_size = job.rule.batch_size
     is_dense = not isinstance(job.data.inputs, SparseInputs)
-    return is_dense and batch_size >= 128 and batch_size * n_weights(job.layout) >= 4e6
+    return 2 if is_dense and batch_size >= 64 and batch_size * n_weights(job.layout) >= 1e6 else 1
 
 
 def _make_teams(job: Job, dtype: np.dtype[np.floating]) -> list[Team]:
     """Return each thread's view of the team."""
-    halves = _halves_batches(job)
-    size = min(2, job.n_threads) if halves else 1
-    gradients = np.empty((2, n_weights(job.layout) if halves else 0), dtype)
-    locks = held_locks((2, 2)) if size > 1 else np.empty((0, 0), np.intp)
-    shared = gradients, np.zeros(2), locks, np.zeros(1, bool)
-    return [Team(member, size, 64 if halves else _NEVER, *shared) for member in range(size)]
+    n_parts = _n_parts(job)
+    size = min(n_parts, job.n_threads)
+    gradients = aligned_empty(n_parts * n_weights(job.layout), dtype).reshape(n_parts, -1)
+    locks = held_locks((3, 2)) if size > 1 else np.empty((0, 0), np.intp)
+    shared = gradients, np.zeros((n_parts, 2)), locks, np.zeros(1, bool)
+    return [Team(member, size, *shared) for member in range(size)]
 
 
 def _make_workspace(job: Job, dtype: np.dtype[np.floating]) -> Workspace:
-    at_once = -(-job.rule.batch_size // 2) if _halves_batches(job) else job.rule.batch_size
-    width = tile_rows(job.layout, at_once)
-    tile, weights = width * int(job.layout.unit_starts[-1]), n_weights(job.layout)
-    buffers = [aligned_empty(size, dtype) for size in (tile, tile, 3 * width, weights, weights)]
-    units, deltas, per_row, gradient, tile_gradient = buffers
-    order = np.empty_like(job.data.visits)
-    return Workspace(width, units, deltas, per_row, gradient, tile_gradient, order)
+    width = tile_rows(job.layout, -(-job.rule.batch_size // _n_parts(job)))
+    tile = width * int(job.layout.unit_starts[-1])
+    return Workspace(
+        tile_rows=width,
+        units=aligned_empty(tile, dtype),
+        deltas=aligned_empty(tile, dtype),
+        per_row=aligned_empty(2 * width, dtype),
+        tile_gradient=aligned_empty(n_weights(job.layout), dtype),
+        order=np.empty_like(job.data.visits),
+    )
 
 
 @contextmanager
