@@ -17,14 +17,13 @@ from statistics import median
 import numpy as np
 from joblib import parallel_config
 from machine import describe, print_table
-from scipy import sparse
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from synthetic import synthetic, synthetic_text
 
 from sk_bpnet import BPClassifier
 
@@ -50,25 +49,6 @@ def seconds(*tasks, rounds=5):
 
 def ms(duration):
     return f"{duration * 1e3:,.0f}" if duration > 0.1 else f"{duration * 1e3:.3g}"
-
-
-def synthetic(n_rows, n_features, n_classes):
-    """Return a noisy, curved problem, without the copies that make_classification takes."""
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((n_rows, n_features))
-    hidden = np.tanh(X @ rng.normal(0, n_features**-0.5, (n_features, 16)))
-    scores = hidden @ rng.standard_normal((16, n_classes))
-    return X, (scores + rng.normal(0, 0.3, scores.shape)).argmax(axis=1)
-
-
-def synthetic_text(n_rows, n_words, n_classes):
-    """Return TF-IDF of Zipf-distributed words, of which one in five depends on the class."""
-    rng = np.random.default_rng(0)
-    y = rng.integers(n_classes, size=n_rows)
-    words = (n_words ** rng.random((n_rows, 80))).astype(int)
-    words[:, :16] = (words[:, :16] + 97 * y[:, None]) % n_words
-    cells = np.ones(words.size), (np.arange(n_rows).repeat(80), words.ravel())
-    return TfidfTransformer().fit_transform(sparse.csr_array(cells, (n_rows, n_words))), y
 
 
 def pair(hidden, activation, batch_size, epochs, ours=None, theirs=None, with_mean=True):
@@ -265,12 +245,8 @@ def process():
             lambda: run("sk_bpnet", "BPClassifier"),
             lambda: run("sklearn.neural_network", "MLPClassifier"),
         )
-    print(
-        f"\nAfter installing, the first fit takes {first_fit:.1f} s, the first predict {first_predict:.1f} s."
-    )
-    print(
-        f"A later process on iris takes {ours:.2f} s, with MLP {mlp:.2f} s: {ours / mlp:.2f}× as long."
-    )
+    print(f"\nAfter installing: first fit {first_fit:.1f} s, first predict {first_predict:.1f} s.")
+    print(f"A later process on iris: {ours:.2f} s, with MLP {mlp:.2f} s, ratio {ours / mlp:.2f}.")
 
 
 def peak_memory(task):

@@ -54,8 +54,8 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     l2 : float or "auto", default="auto"
         Adds ``l2 / (2 * n_samples)`` times the sum of the squared weights, without the
         biases, to the mean loss, whatever the batch size. ``"auto"`` is
-        ``sqrt(n_features / n_classes)``, and less below 100 rows or for small
-        unstandardised inputs.
+        ``sqrt(n_features / min(n_classes, 10))``, at most 20 and ``n_samples / 10``, and
+        less below 100 rows or for small unstandardised inputs.
     dropout : float in [0, 1), default=0.0
         The share of hidden units that are silenced at random for each training row.
     class_weight : dict, "balanced" or None, default=None
@@ -80,7 +80,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     squash : float or None, default=4.0
         Tame outliers: a standardised input ``z`` becomes
         ``z / sqrt(1 + (z / squash)**2)``, which stays within ``±squash``.
-    max_grad_norm : float or None, default=1.0
+    max_grad_norm : float or None, default=0.7
         Shorten a batch's mean gradient to this norm.
     full_step_rows : int, default=32
         A batch with fewer rows takes a proportionally smaller step, so that one
@@ -179,7 +179,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tol: float | None = None,
         standardize: bool = True,
         squash: float | None = 4.0,
-        max_grad_norm: float | None = 1.0,
+        max_grad_norm: float | None = 0.7,
         full_step_rows: int = 32,
         warmup_steps: int = 10,
         average_steps: int = 500,

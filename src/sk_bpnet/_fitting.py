@@ -96,6 +96,8 @@ def _read(
         require_some_weight(weights)
         if classes is None:
             classes = _labels.find_classes(labels[used])
+        elif labels.ndim == 2 and classes.tolist() != list(range(labels.shape[1])):
+            raise ValueError("For a multilabel y, classes must be the column numbers or None.")
         _begin(model, classes, multilabel=labels.ndim == 2)
     _params.check_same_structure(model, model._structure)
     if model.multilabel_ and model.class_weight is not None:
@@ -226,12 +228,12 @@ def _for_chunk(model: Any, job: Job, fresh: bool) -> Job:
 
 def _train(model: Any, job: Job, fresh: bool, whole_table: bool) -> Result:
     states = _start_states(model, job) if fresh else [_resumed_state(model, job)]
-    results = (train(job, state) for state in states)
+    runs = ((state, train(job, state)) for state in states)
     if fresh and model.n_init > 1:
-        result = min(results, key=lambda result: watched_loss(job, result.state))
+        start, result = min(runs, key=lambda run: watched_loss(job, run[1].state))
     else:
-        result = next(results)
-    if problem := diagnose(job, result, whole_table):
+        start, result = next(runs)
+    if problem := diagnose(job, start, result, whole_table):
         warnings.warn(problem, ConvergenceWarning, stacklevel=4)
     return result
 

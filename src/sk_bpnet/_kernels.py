@@ -11,7 +11,8 @@ Two layouts run through everything:
   loops run along the rows and vectorise however narrow a layer is. A row of
   ones under each layer lets the matrix products take care of the biases.
 
-In numba, float32 times a Python float is float64, hence the ``real(...)`` casts.
+In numba, float32 times a Python float is float64, hence the ``real(...)`` casts. An
+index cast to ``np.uint64`` spares the test for a negative one, which stops vectorising.
 """
 
 from collections.abc import Callable
@@ -156,20 +157,20 @@ def _kernel(function: _Function) -> _Function:
     return cast(_Function, compiled)
 
 
-def _helper(function: _Function, inline: bool = False, runtime: bool = False) -> _Function:
+def _helper(function: _Function, **options: bool) -> _Function:
     """Compile a function for other compiled code. Python must never call it."""
-    options = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": inline, "_nrt": runtime}
-    return cast(_Function, njit(**options)(function))
+    own = {"no_cpython_wrapper": True, "forceinline": False}
+    return cast(_Function, njit(**_OPTIONS | own | options)(function))
 
 
 def _inlined(function: _Function) -> _Function:
     """Compile a helper into its caller's body: on every step, its tuples are slow to pass."""
-    return _helper(function, inline=True)
+    return _helper(function, forceinline=True)
 
 
 def _view(function: _Function) -> _Function:
     """Compile a helper that returns an array, which numba allows only with its runtime."""
-    return _helper(function, inline=True, runtime=True)
+    return _helper(function, forceinline=True, _nrt=True)
 
 
 # Arithmetic without library calls, which would stop the loops from vectorising.
@@ -253,7 +254,7 @@ def _sum_of_squares(values: Array) -> Any:
     return total
 
 
-@partial(_helper, runtime=True)
+@partial(_helper, _nrt=True)
 def _dot(a: Array, b: Array, out: Array) -> None:
     np.dot(a, b, out)
 
@@ -261,7 +262,7 @@ def _dot(a: Array, b: Array, out: Array) -> None:
 # Views.
 
 
-@intrinsic
+@intrinsic  # type: ignore[untyped-decorator]
 def _address(_: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
@@ -273,12 +274,14 @@ def _address(_: Any, array: Any, index: Any) -> Any:
 def _block(flat: Array, start: int, height: int, width: int) -> Array:
     """View part of a flat array as a matrix, at a tenth of the cost of ``reshape``."""
     flat[start + height * width - 1]  # for NUMBA_BOUNDSCHECK; otherwise it compiles away
-    return carray(_address(flat, start), (height, width))
+    block: Array = carray(_address(flat, start), (height, width))
+    return block
 
 
 @_view
 def _flat(matrix: Array) -> Array:
-    return carray(_address(matrix, 0), matrix.size)
+    flat: Array = carray(_address(matrix, 0), matrix.size)
+    return flat
 
 
 # Units.
@@ -408,10 +411,10 @@ def _sparse_gradient(
 def _by_input_type(dense: _Function, sparse: _Function) -> _Function:
     """Choose while compiling, so that no one waits for the other's code."""
 
-    @overload(dense, jit_options=_OPTIONS | {"forceinline": True}, strict=False)
     def choose(inputs: Any, *_: Any) -> _Function:
         return dense if isinstance(inputs, types.Array) else sparse
 
+    overload(dense, jit_options=_OPTIONS | {"forceinline": True}, strict=False)(choose)
     return dense
 
 
@@ -473,8 +476,8 @@ def _compare(layout: Layout, data: Rows, rows: Array, work: Workspace) -> tuple[
     if layout.exclusive:  # D holds the targets at first
         _fill(_flat(D), 0.0)
         for b in range(width):
-            j = np.uint64(data.targets[np.uint64(rows[b]), 0])
-            D[j, b], likelihood[b] = 1, Y[j, b]
+            label = np.uint64(data.targets[np.uint64(rows[b]), 0])
+            D[label, b], likelihood[b] = 1, Y[label, b]
         log_loss = _surprise(weight, likelihood)
     else:
         for j in range(len(Y)):
@@ -813,7 +816,7 @@ def propagate(
 # Columns: their statistics, and their way into the network.
 
 
-@_helper
+@partial(_helper, fastmath=False)  # reordered, a product of two weights could overflow
 def _observe(moments: Array, j: int, x: float, weight: float) -> None:
     """Add a value to column ``j`` by Welford's update, which loses no digits to a large mean."""
     if weight == 0 or np.isnan(x):

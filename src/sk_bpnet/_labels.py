@@ -16,6 +16,8 @@ def check_labels(y: Any, n_rows: int, name: str = "y") -> Array:
     if y is None:
         raise ValueError(f"BPClassifier requires {name} to be passed, but the target y is None.")
     labels = np.asarray(y.toarray() if sparse.issparse(y) else y)
+    if labels.dtype.kind == "U" and isinstance(y, list | tuple) and "nan" in labels:
+        labels = np.array(y, object)  # NumPy may have spelled out a missing label
     if labels.dtype.kind == "O":
         labels = _from_objects(labels, name)
     if is_matrix(labels):
@@ -103,8 +105,9 @@ def class_factors(class_weight: Any, classes: Array, totals: Array) -> Array:
     if class_weight is None:
         return np.ones(len(classes))
     if not isinstance(class_weight, Mapping):
-        present = totals > 0
-        return np.divide(totals[present].mean(), totals, out=np.ones(len(totals)), where=present)
+        present, factors = totals > 0, np.ones(len(totals))
+        factors[present] = totals[present].mean() / totals[present]
+        return factors
     known = classes.tolist()
     strangers = [label for label in class_weight if label not in known]
     # As in scikit-learn, a fold may lack a class as long as none of its own is left out.

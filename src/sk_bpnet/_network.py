@@ -75,7 +75,9 @@ def start_weights(
     """Return the flat weights that training starts from."""
     if not isinstance(init, str):
         return _given_weights(layout, init, dtype)
-    weights = 2 * rng.random(n_weights(layout), np.float32).astype(dtype, copy=False) - 1
+    weights: Array = rng.random(n_weights(layout), np.float32).astype(dtype, copy=False)
+    weights *= 2
+    weights -= 1
     if init == "uniform":
         return weights
     layers = _layers(layout, weights)

@@ -41,7 +41,7 @@ class _Allowed(NamedTuple):
 
 
 def _is_int(value: Any) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool) and value < 2**63
+    return isinstance(value, int | np.integer) and type(value) is not bool and int(value) < 2**63
 
 
 def _is_number(value: Any) -> bool:
@@ -214,8 +214,9 @@ def penalty(
     """Return ``l2``. More columns invite overfitting; more classes need larger weights."""
     if params.l2 != "auto":
         return float(params.l2)
-    # On a handful of rows the penalty would otherwise outweigh the data.
-    return input_scale * math.sqrt(n_features / n_classes) * min(1.0, n_rows / 100)
+    by_shape = input_scale * math.sqrt(n_features / min(n_classes, 10))
+    # With few rows or very many columns, the penalty would outweigh the data.
+    return min(by_shape * min(1.0, n_rows / 100), n_rows / 10, 20.0)
 
 
 def patience_and_tol(params: Any) -> tuple[int, float]:

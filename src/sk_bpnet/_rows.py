@@ -69,7 +69,7 @@ def root_mean_square(rows: Rows) -> float:
 
 def _direction(size: int) -> Array:
     """Return numbers of which no two small whole combinations are equal."""
-    return np.sin(np.arange(1.0, size + 1))
+    return np.asarray(np.sin(np.arange(1.0, size + 1)))
 
 
 def hold_out(targets: Array, weights: Array, fraction: float, seed: int) -> Array:
@@ -95,4 +95,4 @@ def _strata(targets: Array) -> Array:
     if targets.shape[1] == 1:
         return targets[:, 0]
     rarest_first = targets[:, targets.sum(axis=0).argsort(kind="stable")]
-    return np.where(rarest_first.any(axis=1), rarest_first.argmax(axis=1), targets.shape[1])
+    return np.asarray((1 + rarest_first.argmax(axis=1)) * rarest_first.any(axis=1))

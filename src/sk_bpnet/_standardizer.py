@@ -124,7 +124,7 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
                 f"The variance of column {column} of X is too large for float64. "
                 "Rescale that column, or sample_weight if that is what is huge."
             )
-        self._n_rows += np.count_nonzero(weights)
+        self._n_rows += int(np.count_nonzero(weights))
         self.n_samples_seen_ += float(weights.sum())
         count, self.mean_, squares = self._moments.copy()
         # Weights may sum to 1, so no row counts as less than one on average.

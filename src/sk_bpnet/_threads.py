@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from ._typing import Array
 
@@ -18,11 +18,11 @@ _Result = TypeVar("_Result")
 
 
 class _BlasPolicy:
-    """Hold BLAS to one thread while any fit or prediction runs.
+    """Hold OpenBLAS's thread pool to one thread while any fit or prediction runs.
 
-    A network's products are too small for BLAS to gain from threads, and a search
-    that runs fits in threads would oversubscribe the cores. The limit is
-    process-wide, so the first caller sets it and the last one puts it back.
+    A network's products are too small to gain from that pool, and a search that runs
+    fits in threads would oversubscribe it. The limit is process-wide, so the first
+    caller sets it and the last one puts it back. Any other BLAS threads as it likes.
     """
 
     def __init__(self) -> None:
@@ -36,23 +36,30 @@ class _BlasPolicy:
         with self._lock:
             alone = self._users == 0
             if alone:
-                self._limits = [blas.num_threads or 1 for blas in _blas_libraries()]
+                self._limits = [pool.num_threads for pool in _blas_pools()]
+                _set_limits([1] * len(self._limits))
             self._users += 1
         try:
-            for blas in _blas_libraries():
-                blas.set_num_threads(1)
             yield min(self._limits, default=1) if alone else 1
         finally:
             with self._lock:
                 self._users -= 1
                 if self._users == 0:
-                    for blas, limit in zip(_blas_libraries(), self._limits, strict=True):
-                        blas.set_num_threads(limit)
+                    _set_limits(self._limits)
 
 
 @cache
-def _blas_libraries() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _blas_pools() -> list[Any]:
+    libraries = ThreadpoolController().select(internal_api="openblas").lib_controllers
+    return [library for library in libraries if library.threading_layer != "openmp"]
+
+
+def _set_limits(limits: list[int]) -> None:
+    # threadpoolctl heeds only the thread that set a limit first, until that is cleared.
+    OpenBLASController.clear_controlling_thread(force=True)
+    for pool, limit in zip(_blas_pools(), limits, strict=True):
+        pool.set_num_threads(limit)
+    OpenBLASController.clear_controlling_thread()
 
 
 single_threaded_blas = _BlasPolicy()

@@ -1,0 +1,64 @@
+"""The defaults learn well, on ordinary data and at the edges."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_wine, make_classification
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_score, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
+
+from sk_bpnet import BPClassifier, Standardizer
+
+
+@pytest.mark.parametrize("mc", [0, 0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95])
+def test_every_momentum_solves_the_iris_experiment(experiment, mc):
+    for seed in range(5):
+        model = BPClassifier(mc=mc, random_state=seed).fit(*experiment.train)
+        assert model.score(*experiment.test) >= 0.9333
+
+
+def test_raw_wine():
+    X, y = load_wine(return_X_y=True)
+    assert cross_val_score(BPClassifier(random_state=0), X, y).mean() > 0.96
+
+
+def test_a_pipeline_step_is_as_accurate_as_the_built_in_one(digits):
+    pipeline = make_pipeline(Standardizer(), BPClassifier(standardize=False, random_state=0))
+    scores = [cross_val_score(m, *digits).mean() for m in (pipeline, BPClassifier(random_state=0))]
+    assert scores[0] == pytest.approx(scores[1], abs=0.01)
+
+
+def test_xor_from_four_rows():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    assert all(BPClassifier(random_state=seed).fit(X, y).score(X, y) == 1 for seed in range(5))
+
+
+@pytest.mark.parametrize("batch_size", [1, 5, 500, None])
+def test_the_default_rate_suits_any_batch_size(digits, batch_size):
+    X, X_test, y, y_test = train_test_split(*digits, random_state=0)
+    model = BPClassifier(32, batch_size=batch_size, random_state=0).fit(X, y)
+    assert model.score(X_test, y_test) > 0.96
+
+
+def test_rare_positives():
+    X, y = make_classification(12_000, n_informative=5, weights=[0.99], flip_y=0, random_state=0)
+    model = BPClassifier(random_state=0).fit(X[:6000], y[:6000])
+    assert roc_auc_score(y[6000:], model.decision_function(X[6000:])) > 0.85
+
+
+def test_small_unstandardised_inputs_such_as_tf_idf_still_learn():
+    rng = np.random.default_rng(0)
+    y = rng.integers(4, size=1500)
+    rates = 0.01 + 0.04 * (np.arange(2000) % 10 == y[:, None])
+    X = normalize(sparse.csr_array(rng.poisson(rates).astype(float)))
+    model = BPClassifier(standardize=False, random_state=0).fit(X[:1000], y[:1000])
+    assert model.score(X[1000:], y[1000:]) > 0.85
+
+
+def test_the_auto_budget_follows_the_size_of_the_data(iris, digits):
+    rows = np.arange(5000)
+    wide = sparse.csr_array((np.ones(5000), (rows, rows % 100)), shape=(5000, 30_000))
+    tables = iris, digits, (wide, rows % 2)
+    assert [BPClassifier(batch_size=32).fit(*table).n_iter_ for table in tables] == [256, 40, 11]

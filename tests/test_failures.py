@@ -1,0 +1,161 @@
+"""Failures are loud, and leave the estimator whole."""
+
+import _thread
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import assert_same_weights, small
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.model_selection import GridSearchCV
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sk_bpnet import BPClassifier
+
+
+def test_divergence_raises_at_once_and_names_the_rates(iris):
+    with pytest.raises(ValueError, match=r"diverged in epoch \d:.*alpha=1e\+06 and mc=0.8"):
+        BPClassifier(alpha=1e6, max_iter=10**9, random_state=0).fit(*iris)
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+def test_divergence_is_one_failed_candidate_in_a_search(iris):
+    with pytest.warns(FitFailedWarning, match="diverged"):
+        search = GridSearchCV(small(), {"alpha": [1e6, 1]}).fit(*iris)
+    assert search.best_params_ == {"alpha": 1}
+
+
+@pytest.mark.parametrize("activation", ["relu", "sigmoid", "tanh"])
+@pytest.mark.parametrize("loss", ["log_loss", "squared_error"])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"max_iter": 1},
+        {"l2": 0, "max_grad_norm": None},
+        {"batch_size": None},
+        {"early_stopping": True},
+        {"schedule": "adaptive"},
+    ],
+)
+def test_a_wild_rate_never_passes_quietly(digits, activation, loss, params):
+    model = small(alpha=1e4, activation=activation, loss=loss, **params)
+    with pytest.raises((ValueError, ConvergenceWarning), match="alpha=10000"):
+        model.fit(*digits)
+
+
+def test_a_blow_up_gives_one_warning_and_a_usable_model(digits):
+    with pytest.warns(ConvergenceWarning, match="blew up.*lower alpha") as caught:
+        model = small(alpha=1e4, l2=0, n_init=3).fit(*digits)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert np.isfinite(model.predict_log_proba(digits[0])).all()
+
+
+def test_dead_units_are_reported(iris):
+    start = [np.zeros((4, 16)), np.ones((16, 3))], [-np.ones(16), np.zeros(3)]
+    with pytest.warns(ConvergenceWarning, match="16 of the 16 units in hidden layer 1 are dead"):
+        small(init=start).fit(*iris)
+
+
+@pytest.mark.parametrize("max_iter", [1, 2, 5, "auto"])
+@pytest.mark.parametrize("activation", ["relu", "sigmoid", "tanh"])
+def test_ordinary_fits_are_silent(iris, digits, max_iter, activation):
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(200, 5)), rng.integers(2, size=200)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for table in (iris, digits, noise):
+            BPClassifier(activation=activation, max_iter=max_iter, random_state=0).fit(*table)
+    assert not caught
+
+
+@pytest.mark.parametrize("warm_start", [False, True])
+def test_a_failed_fit_leaves_the_earlier_model_whole(iris, warm_start):
+    X, y = iris
+    model = small(warm_start=warm_start).fit(X, y).set_params(alpha=1e30)
+    before = pickle.dumps(model)
+    for train in (model.fit, model.partial_fit):
+        for bad in ((2 * X, y), (X[:, :2], y[:7]), (X, y / 7)):
+            with pytest.raises(ValueError, match=r"diverged|inconsistent|features|label type"):
+                train(*bad)
+            assert pickle.dumps(model) == before
+
+
+def test_a_failed_first_fit_leaves_the_estimator_unfitted(iris):
+    model = small(alpha=1e30)
+    with pytest.raises(ValueError, match="diverged"):
+        model.fit(*iris)
+    assert vars(model) == model.get_params()
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"max_iter": 10**12},
+        {"hidden_layer_sizes": (3000, 3000), "batch_size": None, "max_iter": 99},
+    ],
+    ids=["endless epochs", "one huge batch"],
+)
+def test_ctrl_c_raises_ends_the_work_and_leaves_the_earlier_model(iris, params):
+    model = small().fit(*iris).set_params(**params)
+    before, threads = pickle.dumps(model), set(threading.enumerate())
+    X, y = np.tile(iris[0], (2000, 1)), np.tile(iris[1], 2000)
+    threading.Timer(0.7, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
+    assert pickle.dumps(model) == before
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(20)  # left alone, either fit would take minutes
+        assert not thread.is_alive()
+
+
+@pytest.mark.parametrize("squash", [4, None])
+@pytest.mark.parametrize("loss", ["log_loss", "squared_error"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_probabilities_are_finite_for_any_finite_input(iris, squash, loss, n_classes):
+    model = small(squash=squash, loss=loss).fit(iris[0], iris[1] % n_classes)
+    for factor in (10, -1e5, 1e40, [2e307, -2e307, 2e307, -2e307]):
+        assert np.isfinite(model.predict_log_proba(iris[0] * factor)).all()
+        assert_allclose(model.predict_proba(iris[0] * factor).sum(axis=1), 1)
+
+
+def test_concurrent_threads_disturb_neither_each_other_nor_the_blas_limits(digits):
+    shared = small().fit(*digits)
+
+    def work(seed):
+        model = BPClassifier(max_iter=5, batch_size=32 << seed % 4, random_state=seed).fit(*digits)
+        return model, shared.predict_proba(digits[0][seed:])
+
+    with threadpool_limits(2):
+        limits = threadpool_info()
+        with ThreadPoolExecutor(4) as pool:
+            together = list(pool.map(work, range(8)))
+        assert threadpool_info() == limits
+    for seed, (model, proba) in enumerate(together):
+        alone, expected = work(seed)
+        assert_same_weights(model, alone)
+        assert_array_equal(proba, expected)
+
+
+def test_it_trains_where_no_folder_is_writable():
+    # Permissions do not bind root, so refuse the files that numba probes a folder with.
+    script = """
+import tempfile
+def refuse(*args, **kwargs):
+    raise PermissionError("read-only file system")
+tempfile.TemporaryFile = refuse
+from sk_bpnet import BPClassifier, _kernels
+assert _kernels.train.stats.cache_path is None
+print(BPClassifier().fit([[0], [1]], ["a", "b"]).loss_curve_[-1] < 0.3)
+"""
+    unoptimised = os.environ | {"NUMBA_OPT": "0"}  # compiles sooner
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], env=unoptimised).strip() == b"True"
+    )
