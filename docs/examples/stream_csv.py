@@ -15,13 +15,14 @@ from sk_bpnet import BPClassifier
 
 def learn(path, target, chunk_rows=1000, passes=5):
     def chunks():
-        with pd.read_csv(path, chunksize=chunk_rows, converters={target: str.strip}) as reader:
+        options = {"chunksize": chunk_rows, "dtype": {target: str}, "skipinitialspace": True}
+        with pd.read_csv(path, **options) as reader:
             for chunk in reader:
                 if target not in chunk:
                     raise ValueError(f"No column {target!r} among {list(chunk.columns)}.")
-                labels = chunk.pop(target)
-                if (labels == "").any():
-                    raise ValueError(f"Row {(labels == '').idxmax() + 1} has no {target!r}.")
+                labels = chunk.pop(target).str.strip()
+                if labels.isna().any():
+                    raise ValueError(f"Row {labels.isna().idxmax() + 1} has no {target!r}.")
                 yield chunk, labels
 
     classes = {label for _, labels in chunks() for label in labels.unique()}

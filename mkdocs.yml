@@ -1,0 +1,38 @@
+site_name: sk-bpnet
+theme:
+  name: material
+  font: false
+nav:
+  - index.md
+  - method.md
+  - iris.md
+  - tuning.md
+  - training.md
+  - tables.md
+  - inspection.md
+  - deployment.md
+  - migrating.md
+  - accuracy.md
+  - speed.md
+  - limits.md
+  - api.md
+  - development.md
+  - changelog.md
+markdown_extensions:
+  - pymdownx.superfences
+validation:
+  anchors: warn
+  omitted_files: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warn_unknown_params: false
+            filters: ["!^_"]
+            show_root_heading: true
+            show_source: false

@@ -1,0 +1,83 @@
+"""The manual's code blocks and the example scripts run, and say what is true."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+plt.switch_backend("agg")
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "docs" / "examples"
+
+
+def python_blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if python_blocks(page)
+]
+
+
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(EXAMPLES)
+    yield
+    plt.close("all")
+
+
+@pytest.fixture
+def run_example(monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_code_blocks_run(page):
+    namespace = {"__name__": "__main__"}
+    for block in python_blocks(page):
+        exec(compile(block, page.name, "exec"), namespace)
+    assert "BPClassifier" in namespace
+
+
+def test_the_iris_example(run_example):
+    assert "mc=0.8: SSE 4.275 at epoch 2000, accuracy 0.9667" in run_example("iris.py")
+
+
+@pytest.mark.parametrize("case", [0, 1])
+def test_the_replay_matches_the_r_script(experiment, case):
+    stored, replay = experiment.r_script[case], runpy.run_path(EXAMPLES / "r_script.py")["replay"]
+    sse, _ = replay(stored["mc"], *experiment.train, *experiment.test, epochs=100)
+    assert_allclose(sse, stored["sse_first_100"], rtol=0, atol=1e-6)
+
+
+def test_the_replay_prints_the_accuracies(run_example):
+    rows = [line.split() for line in run_example("r_script.py", "curves.png").splitlines()[1:]]
+    assert rows[0] == ["0.5", "0.5333", "0.9667", "0.9667"]
+    assert rows[1][2:] == ["0.9667", "0.9667"]  # the script itself is chaotic at mc=0.8
+    assert Path("curves.png").exists()
+
+
+@pytest.mark.filterwarnings("ignore:One or more", "ignore::sklearn.exceptions.FitFailedWarning")
+def test_the_displays_example(run_example):
+    run_example("displays.py", ".")
+    assert len(list(Path().glob("*.png"))) == 3
+
+
+def test_a_csv_larger_than_its_chunks_is_learned(run_example, digits):
+    X, y = np.tile(digits[0], (2, 1)), np.tile(digits[1], 2)
+    pd.DataFrame(X).assign(digit=y).to_csv("digits.csv", index=False)
+    printed = run_example("stream_csv.py", "digits.csv", "digit")
+    assert printed.startswith("3594 rows")
+    assert float(printed.split()[-1]) > 0.98
