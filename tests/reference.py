@@ -45,7 +45,7 @@ def train(p, layers, X, T, weights, use_softmax):
     """Train on unshuffled rows by the parameters of ``p``; return the model and its loss curve."""
     n, size = len(X), p.batch_size or len(X)
     z = X if p.squash is None else X / np.sqrt(1 + (X / p.squash) ** 2)
-    weights = weights / weights.mean()
+    decay, weights = p.l2 / max(n, weights.sum()), weights / weights.mean()
     steps, curve = 0, np.zeros(p.max_iter)
     dw, mean = [0 * W for W in layers], layers
     for epoch in range(p.max_iter):
@@ -59,7 +59,7 @@ def train(p, layers, X, T, weights, use_softmax):
             norm = np.sqrt(sum((G**2).sum() for G in g)) / divisor
             g = [G / divisor / max(1, norm / (p.max_grad_norm or np.inf)) for G in g]
             for G, W in zip(g, layers, strict=True):
-                G[:-1] += p.l2 / n * W[:-1] * len(rows) / divisor
+                G[:-1] += decay * W[:-1] * len(rows) / divisor
             steps += 1
             rate = p.alpha * min(1, steps / max(1, p.warmup_steps))
             rate *= 1 if steps == 1 else 1 - p.mc

@@ -62,3 +62,12 @@ def test_the_auto_budget_follows_the_size_of_the_data(iris, digits):
     wide = sparse.csr_array((np.ones(5000), (rows, rows % 100)), shape=(5000, 30_000))
     tables = iris, digits, (wide, rows % 2)
     assert [BPClassifier(batch_size=32).fit(*table).n_iter_ for table in tables] == [256, 40, 11]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_weak_signal_in_one_column_is_not_lost(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(3000, 1))
+    y = rng.random(3000) < 1 / (1 + np.exp(-0.3 * X[:, 0]))
+    scores = BPClassifier(random_state=seed).fit(X, y).decision_function(X)
+    assert roc_auc_score(y, scores) > roc_auc_score(y, X[:, 0]) - 0.01

@@ -1,6 +1,7 @@
 import numpy as np
 import onnx
 import pandas as pd
+import polars as pl
 import pytest
 from helpers import small
 from numpy.testing import assert_allclose, assert_array_equal
@@ -78,6 +79,26 @@ def test_a_frame_with_text_and_gaps(iris, dtype):
         (OneHotEncoder(), ["size"]), (SimpleImputer(), list("abcd")), (Standardizer(), ["count"])
     )
     feed = {name: frame[[name]].to_numpy() for name in frame}
+    assert_agrees(make_pipeline(columns, small()).fit(frame, iris[1]), frame, feed)
+
+
+@pytest.mark.parametrize("marker", [np.nan, -1])
+@pytest.mark.parametrize("add_indicator", [False, True])
+def test_an_imputer_keeps_its_digits_and_its_indicators(iris, add_indicator, marker):
+    X = iris[0] + 1e6
+    X[::7, 2] = marker
+    imputer = SimpleImputer(missing_values=marker, add_indicator=add_indicator)
+    assert_agrees(make_pipeline(imputer, small()).fit(X, iris[1]), X)
+
+
+def test_a_polars_frame_with_imputed_text(iris):
+    size = np.where(iris[0][:, 2] > 4, "large", np.where(iris[0][:, 2] > 2, "?", "small"))
+    frame = pl.DataFrame({"size": size, "width": iris[0][:, 3]})
+    text = make_pipeline(
+        SimpleImputer(missing_values="?", strategy="most_frequent"), OneHotEncoder()
+    )
+    columns = make_column_transformer((text, ["size"]), remainder="passthrough")
+    feed = {name: frame[name].to_numpy()[:, None] for name in frame.columns}
     assert_agrees(make_pipeline(columns, small()).fit(frame, iris[1]), frame, feed)
 
 

@@ -58,6 +58,29 @@ def test_a_blow_up_gives_one_warning_and_a_usable_model(digits):
     assert np.isfinite(model.predict_log_proba(digits[0])).all()
 
 
+@pytest.mark.parametrize(
+    ("params", "chunk"),
+    [
+        ({"alpha": 100}, 5),
+        ({"alpha": 100}, 50),
+        ({"alpha": 1e4, "l2": 0, "schedule": "adaptive"}, 600),
+    ],
+)
+def test_a_ruined_stream_warns_but_not_on_every_chunk(digits, params, chunk):
+    (X, y), model = digits, BPClassifier(random_state=0, **params)
+    with pytest.warns(ConvergenceWarning, match="lower alpha") as caught:  # noqa: PT031
+        for rows in np.array_split(np.arange(len(y)), len(y) // chunk):
+            model.partial_fit(X[rows], y[rows], classes=range(10))
+    assert len(caught) <= 5
+
+
+def test_raw_units_without_standardising_are_reported():
+    rng = np.random.default_rng(0)
+    X = rng.normal(1000, size=(500, 3))
+    with pytest.warns(ConvergenceWarning, match="standardised"):
+        BPClassifier(standardize=False, alpha=0.01, random_state=0).fit(X, X[:, 0] > 1000)
+
+
 def test_dead_units_are_reported(iris):
     start = [np.zeros((4, 16)), np.ones((16, 3))], [-np.ones(16), np.zeros(3)]
     with pytest.warns(ConvergenceWarning, match="16 of the 16 units in hidden layer 1 are dead"):

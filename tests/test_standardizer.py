@@ -62,3 +62,13 @@ def test_an_overflow_is_refused_and_leaves_the_statistics_whole():
     with pytest.raises(ValueError, match="column 0 of X is too large"):
         scaler.partial_fit([[1e200]])
     assert_allclose(scaler.partial_fit([[5.0]]).scale_, [2])
+
+
+def test_float32_is_constant_up_to_its_own_rounding_and_is_centred_before_narrowing():
+    k = np.arange(1, 151, dtype=np.float32)
+    X = np.column_stack([np.float32(0.1) * k * np.float32(3) / k, k**0.5 + np.float32(1e6)])
+    scaler = Standardizer().fit(X)
+    assert np.ptp(X[:, 0]) > 0
+    assert scaler.scale_[0] == 1
+    assert scaler.transform(X).dtype == np.float32
+    assert_allclose(scaler.transform(X).mean(axis=0), 0, atol=1e-6)

@@ -5,6 +5,7 @@ import pytest
 from helpers import assert_same_weights, flat, small
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.metrics import recall_score
 
 from sk_bpnet import BPClassifier
@@ -137,3 +138,17 @@ def test_a_random_state_instance_seeds_like_any_other(iris):
     first, second = (small(random_state=np.random.RandomState(3)).fit(*iris) for _ in "12")
     assert_same_weights(first, second)
     assert not np.array_equal(*(flat(small(random_state=None).fit(*iris)) for _ in "12"))
+
+
+@pytest.mark.parametrize("weight", [190, 200, 1000])
+def test_a_heavy_class_does_not_silence_the_others(iris, weight):
+    assert BPClassifier(class_weight={0: weight}, random_state=0).fit(*iris).score(*iris) > 0.93
+
+
+@pytest.mark.parametrize("weight", [2, 2.5, 1000])
+def test_l2_and_sse_goal_count_the_sum_of_the_weights(iris, weight):
+    X, y = (iris[0] - iris[0].mean(axis=0)), iris[1] == 2
+    plain = BPClassifier.textbook(standardize=False, l2=0.01, sse_goal=10, random_state=0).fit(X, y)
+    weighted = clone(plain).set_params(l2=0.01 * weight, sse_goal=10 * weight)
+    assert weighted.fit(X, y, np.full(150, weight)).n_iter_ == plain.n_iter_ < 2000
+    assert_allclose(flat(weighted), flat(plain))

@@ -53,7 +53,8 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Stop once the sum of squared errors over the training rows is this low.
     l2 : float or "auto", default="auto"
         Adds ``l2 / (2 * n_samples)`` times the sum of the squared weights, without the
-        biases, to the mean loss, whatever the batch size. ``"auto"`` is
+        biases, to the mean loss, whatever the batch size. With weights,
+        ``n_samples`` is their sum, if that is larger. ``"auto"`` is
         ``sqrt(n_features / min(n_classes, 10))``, at most 20 and ``n_samples / 10``, and
         less below 100 rows or for small unstandardised inputs.
     dropout : float in [0, 1), default=0.0
@@ -92,15 +93,15 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Predict with a running mean of the weights, over about the last quarter of
         the updates but at most this many. 0 predicts with the latest weights.
     init : {"fan_in", "uniform"} or (coefs, intercepts), default="fan_in"
-        The start weights. ``"fan_in"`` draws them uniformly within ``±sqrt(2 / fan_in)``,
-        or ``±sqrt(6 / fan_in)`` in the output layer; the first layer's biases are within
-        ±0.5 and the others zero. ``"uniform"`` draws everything within ±1.
+        The start weights. ``"fan_in"`` draws hidden weights uniformly within
+        ``±sqrt(2 / max(fan_in, fan_out / 16))`` and output weights within
+        ``±sqrt(6 / fan_in)``, with small biases. ``"uniform"`` draws everything within ±1.
     n_init : int, default=1
         Train a new model from this many start weights and keep the one with the
         lowest loss: on the validation rows with ``early_stopping``, else in training.
     warm_start : bool, default=False
         Make ``fit`` go on from the fitted model, with its momentum, standardiser and
-        random stream.
+        random stream. ``init``, ``n_init`` and ``random_state`` act on the first call.
     dtype : {"float32", "float64"}, default="float32"
         The precision of training. Standardising and predicting are in float64.
     shuffle : bool, default=True
@@ -157,6 +158,14 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     >>> BPClassifier(mc=0.9, random_state=0).fit(X, y).predict(X[[0, 100, 170]])
     array([0, 1, 2])
     """
+
+    # The private part of a fitted model. Users pickle it, so it holds only plain values.
+    _structure: dict[str, Any]  # the parameters that later calls may not change
+    _state: dict[str, Any]  # a _training.State
+    _seed: int
+    _rows_seen: int
+    _class_totals: Array  # of sample_weight
+    _troubled_rows: int  # how long a stream has shown a symptom without a break
 
     def __init__(
         self,
@@ -295,6 +304,8 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Train for one epoch on a chunk of rows, and add them to the standardiser.
+
+        The parameters that end a ``fit``, such as ``max_iter`` and ``tol``, do not apply.
 
         Parameters
         ----------

@@ -116,8 +116,9 @@ def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Arr
         checked = np.full(n_rows, checked)
     if checked.shape != (n_rows,):
         raise ValueError(f"{name} must have shape ({n_rows},), one per row; got {checked.shape}.")
-    if not np.isfinite(checked).all():
-        raise ValueError(f"{name} must be finite, but it contains NaN or infinity.")
+    with np.errstate(all="ignore"):
+        if not np.isfinite(checked.sum()):
+            raise ValueError(f"{name} must be finite, but it holds or sums to NaN or infinity.")
     if checked.min() < 0:
         raise ValueError(f"{name} must not be negative; got {checked.min()}.")
     return checked

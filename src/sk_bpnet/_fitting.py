@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from . import _kernels, _labels, _network, _params, _rows
 from ._data import check_features, check_weights, require_some_weight
-from ._diagnosis import diagnose
+from ._diagnosis import Problem, diagnose
 from ._estimator import working_copy
 from ._inputs import Conditioner
 from ._kernels import Layout, Rows, Rule, Watch
@@ -29,6 +29,9 @@ class _Table(NamedTuple):
     targets: Array
     weights: Array
 
+    def weighted(self, class_factors: Array) -> Array:
+        return np.asarray(self.weights * class_factors[self.targets[:, 0]])
+
 
 def fit(model: Any, X: Any, y: Any, sample_weight: Any, given_validation: tuple[Any, ...]) -> None:
     """Train on a whole table."""
@@ -41,17 +44,18 @@ def fit(model: Any, X: Any, y: Any, sample_weight: Any, given_validation: tuple[
     if fresh:
         _standardize(model, table, reset=True)
     factors = _count_classes(model, table, reset=True)
-    counts = _rows.as_counts(_weigh(table, factors))
+    weights = _weigh(table, factors)
     with single_threaded_blas() as n_threads:
         inputs = _inputs(model, table.X, n_threads)
-        data = _rows.for_fit(inputs, table.targets, counts, model.dtype, model.shuffle)
-        job = _job(model, layout, data, float(counts.sum()), n_threads)
+        data = _rows.for_fit(inputs, table.targets, weights, model.dtype, model.shuffle)
+        job = _job(model, layout, data, float(weights.sum()), _rows.evidence(weights), n_threads)
         if held_out:
             inputs = inputs if held_out.X is table.X else _inputs(model, held_out.X, n_threads)
-            counts = _rows.as_counts(_weigh(held_out, factors))
-            rows = _rows.for_fit(inputs, held_out.targets, counts, model.dtype, shuffle=False)
+            weights = _weigh(held_out, factors)
+            rows = _rows.for_fit(inputs, held_out.targets, weights, model.dtype, shuffle=False)
             job = job._replace(validation=rows)
-        result = _train(model, job, fresh, whole_table=True)
+        model._troubled_rows = 0
+        result = _train(model, job, fresh)
     for name in ("loss_curve_", "learning_rate_curve_", "validation_loss_curve_"):
         if getattr(model, name) is not None:  # the caller may hold on to the earlier lists
             setattr(model, name, list(getattr(model, name)))
@@ -72,15 +76,16 @@ def partial_fit(model: Any, X: Any, y: Any, classes: Any, sample_weight: Any) ->
     layout = _layout(model, table.X)
     _standardize(model, table, reset=fresh)
     factors = _count_classes(model, table, reset=fresh)
-    if not (fresh or (table.weights * factors[table.targets[:, 0]]).any()):
+    if not (fresh or table.weighted(factors).any()):
         return
     # Against the whole stream's mean, so that a weight counts even in a chunk of one row.
-    weights = _weigh(table, factors) * (model._rows_seen / (model._class_totals @ factors))
+    total = float(model._class_totals @ factors)
+    weights = _weigh(table, factors) * (model._rows_seen / total)
     with single_threaded_blas() as n_threads:
         inputs = _inputs(model, table.X, n_threads)
         data = _rows.in_given_order(inputs, table.targets, weights, model.dtype)
-        job = _job(model, layout, data, model._rows_seen, n_threads)
-        result = _train(model, _for_chunk(model, job, fresh), fresh, whole_table=False)
+        job = _job(model, layout, data, total, model._rows_seen, n_threads)
+        result = _train(model, _for_chunk(model, job, fresh), fresh)
     _record(model, job, result)
 
 
@@ -112,22 +117,18 @@ def _begin(model: Any, classes: Array, multilabel: bool) -> None:
         model._seed = check_random_state(model.random_state).randint(2**31 - 1)
     model.classes_, model.multilabel_ = classes, multilabel
     model.activation_, model.squash_ = model._structure["activation"], model._structure["squash"]
-    softmax = _is_multiclass(model) and model.loss == "log_loss"
+    softmax = _labels.is_multiclass(model) and model.loss == "log_loss"
     model.out_activation_ = "softmax" if softmax else "sigmoid"
-    model.loss_curve_, model.learning_rate_curve_ = [], []
+    model.loss_curve_, model.learning_rate_curve_, model._troubled_rows = [], [], 0
     model.validation_loss_curve_ = model.best_iter_ = model.standardizer_ = None
 
 
-def _is_multiclass(model: Any) -> bool:
-    return len(model.classes_) > 2 and not model.multilabel_
-
-
 def _layout(model: Any, X: Matrix) -> Layout:
-    n_outputs = len(model.classes_) if model.multilabel_ or _is_multiclass(model) else 1
+    n_outputs = len(model.classes_) if model.multilabel_ or _labels.is_multiclass(model) else 1
     return _network.make_layout(
         [X.shape[1], *model._structure["hidden_layer_sizes"], n_outputs],
         model.activation_,
-        exclusive=_is_multiclass(model),
+        exclusive=_labels.is_multiclass(model),
         squared_error=bool(model.loss == "squared_error"),
         sparse=sparse.issparse(X),
     )
@@ -168,7 +169,10 @@ def _standardize(model: Any, table: _Table, reset: bool) -> None:
 
 
 def _count_classes(model: Any, table: _Table, reset: bool) -> Array:
-    """Add the rows to the running totals, and return each class's weight."""
+    """Add the rows to the running totals, and return each class's weight.
+
+    A multilabel target has no class weights, so only the sum of its totals matters.
+    """
     if reset:
         model._rows_seen, model._class_totals = 0, np.zeros(len(model.classes_))
     totals = np.bincount(table.targets[:, 0], table.weights, len(model.classes_))
@@ -178,7 +182,7 @@ def _count_classes(model: Any, table: _Table, reset: bool) -> Array:
 
 
 def _weigh(table: _Table, factors: Array) -> Array:
-    weights: Array = table.weights * factors[table.targets[:, 0]]
+    weights = table.weighted(factors)
     require_some_weight(weights, "sample_weight times class_weight")
     return weights
 
@@ -188,17 +192,24 @@ def _inputs(model: Any, X: Matrix, n_threads: int) -> Any:
     return conditioner.inputs(X, model.dtype, n_threads)
 
 
-def _job(model: Any, layout: Layout, data: Rows, n_rows: float, n_threads: int) -> Job:
+def _job(
+    model: Any, layout: Layout, data: Rows, total_weight: float, evidence: float, n_threads: int
+) -> Job:
     """Translate the parameters, in the exact types that the kernels are compiled for."""
     n_visits = len(data.visits)
-    shape = n_rows, model.n_features_in_, len(model.classes_)
-    model.l2_ = _params.penalty(model, *shape, _input_scale(model, data))
+    n_rows = float(max(total_weight, model._rows_seen))  # weights may sum to 1
+    if model.l2 == "auto":
+        shape = evidence, model.n_features_in_, len(model.classes_)
+        decay = _params.auto_decay(*shape, _input_scale(model, data))
+    else:
+        decay = float(model.l2) / n_rows
+    model.l2_ = decay * n_rows if model.l2 == "auto" else float(model.l2)
     rule = Rule(
         alpha=float(model.alpha),
         mc=float(model.mc),
         batch_size=_params.batch_rows(model, n_visits),
         shuffle=bool(model.shuffle),
-        decay=model.l2_ / n_rows,
+        decay=decay,
         dropout=float(model.dropout),
         max_grad_norm=float(model.max_grad_norm or np.inf),
         full_step_rows=min(int(model.full_step_rows), n_visits),
@@ -226,16 +237,23 @@ def _for_chunk(model: Any, job: Job, fresh: bool) -> Job:
     return job._replace(max_epochs=1, rule=rule, watch=job.watch._replace(max_rate_factor=reached))
 
 
-def _train(model: Any, job: Job, fresh: bool, whole_table: bool) -> Result:
+def _train(model: Any, job: Job, fresh: bool) -> Result:
     states = _start_states(model, job) if fresh else [_resumed_state(model, job)]
     runs = ((state, train(job, state)) for state in states)
     if fresh and model.n_init > 1:
         start, result = min(runs, key=lambda run: watched_loss(job, run[1].state))
     else:
         start, result = next(runs)
-    if problem := diagnose(job, start, result, whole_table):
-        warnings.warn(problem, ConvergenceWarning, stacklevel=4)
+    _warn_if_troubled(model, diagnose(job, start, result), len(job.data.visits))
     return result
+
+
+def _warn_if_troubled(model: Any, problem: Problem | None, n_rows: int) -> None:
+    """Warn once, when a symptom has shown on enough rows in a run of calls."""
+    before = model._troubled_rows
+    model._troubled_rows = before + n_rows if problem else 0
+    if problem and before < problem.rows_needed <= model._troubled_rows:
+        warnings.warn(problem.message, ConvergenceWarning, stacklevel=5)
 
 
 def _start_states(model: Any, job: Job) -> Iterator[State]:
@@ -264,8 +282,8 @@ def _record(model: Any, job: Job, result: Result) -> None:
         _kernels.SSE_GOAL: "sse_goal",
         _kernels.NO_CHANGE: "early_stopping" if validated else "no_improvement",
     }[result.status]
-    best = result.best_epoch or model.best_iter_ or earlier_epochs
-    model.best_iter_ = best if validated else None
+    incoming = model.best_iter_ or earlier_epochs  # the epoch that a warm fit started from
+    model.best_iter_ = (result.best_epoch or incoming) if validated else None
     if validated and model.validation_loss_curve_ is None:
         model.validation_loss_curve_ = [np.nan] * earlier_epochs
     losses, rates, validation_losses = result.curves.T.tolist()

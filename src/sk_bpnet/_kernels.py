@@ -28,6 +28,7 @@ from ._typing import Array
 
 SIGMOID, TANH, RELU = range(3)
 RUNNING, SSE_GOAL, NO_CHANGE, DIVERGED = range(4)  # what ``train`` returns
+INPUT_BOUND = 1e100  # keeps every later sum and square finite
 COUNT, MEAN, SQUARES = range(3)  # rows of a ``moments`` array
 WEIGHTS, VELOCITY, AVERAGE = range(3)  # rows of a ``parameters`` array
 LOSS, RATE, VALIDATION_LOSS = range(3)  # columns of a ``curves`` array
@@ -484,8 +485,8 @@ def _compare(layout: Layout, data: Rows, rows: Array, work: Workspace) -> tuple[
             for b in range(width):
                 D[j, b] = data.targets[np.uint64(rows[b]), j]
             for b in range(width):
-                y = Y[j, b]  # which may have rounded to 1
-                likelihood[b] = y if D[j, b] else real(1) - y if y != 1 else np.finfo(real).epsneg
+                not_y = real(1) - Y[j, b] if Y[j, b] != 1 else np.finfo(real).epsneg  # never 0
+                likelihood[b] = Y[j, b] if D[j, b] else not_y
             log_loss += _surprise(weight, likelihood)
     for j in range(len(Y)):
         for b in range(width):
@@ -849,8 +850,7 @@ def condition(X: Array, mean: Array, factor: Array, squash: float, out: Array) -
     bend = 1 / squash**2
     for i in range(len(X)):
         for j in range(X.shape[1]):
-            # The bound keeps every later sum and square finite.
-            z = min(max((X[i, j] - mean[j]) * factor[j], -1e100), 1e100)
+            z = min(max((X[i, j] - mean[j]) * factor[j], -INPUT_BOUND), INPUT_BOUND)
             out[i, j] = z / np.sqrt(1 + bend * z * z) if bend else z
 
 

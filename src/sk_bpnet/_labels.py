@@ -18,8 +18,8 @@ def check_labels(y: Any, n_rows: int, name: str = "y") -> Array:
     labels = np.asarray(y.toarray() if sparse.issparse(y) else y)
     if labels.dtype.kind == "U" and isinstance(y, list | tuple) and "nan" in labels:
         labels = np.array(y, object)  # NumPy may have spelled out a missing label
-    if labels.dtype.kind == "O":
-        labels = _from_objects(labels, name)
+    if labels.dtype.kind in "OST":  # objects, bytes and NumPy's StringDType
+        labels = _from_objects(labels.astype(object), name)
     if is_matrix(labels):
         _check_indicators(labels, name)
     elif labels.ndim != 1 or labels.dtype.kind not in "biuUO":
@@ -67,15 +67,20 @@ def find_classes(labels: Array) -> Array:
     classes = np.arange(labels.shape[1]) if labels.ndim == 2 else np.unique(labels)
     if len(classes) < 2:
         raise ValueError(
-            f"Training needs at least 2 classes, but there is only one class: {classes.tolist()}."
+            f"Training needs at least 2 classes, but got one class or none: {classes.tolist()}."
         )
     return classes
 
 
+def is_multiclass(model: Any) -> bool:
+    """Tell whether the model has one output unit for each of several rival classes."""
+    return len(model.classes_) > 2 and not model.multilabel_
+
+
 def given_classes(classes: Any, fitted: Array | None) -> Array:
     """Check the ``classes`` of a stream, against the ``fitted`` ones if there are any."""
-    listed = list(classes) if isinstance(classes, Set) else classes
-    found = find_classes(check_labels(listed, len(classes), "classes"))
+    listed = np.atleast_1d(list(classes) if isinstance(classes, Set) else classes)
+    found = find_classes(check_labels(listed, len(listed), "classes"))
     if fitted is not None and found.tolist() != fitted.tolist():
         raise ValueError(f"classes={found.tolist()} differs from the model's {fitted.tolist()}.")
     return found

@@ -1,5 +1,6 @@
 """A network's structure, its flat weight array, its start weights and its outputs."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any
@@ -80,11 +81,16 @@ def start_weights(
     weights -= 1
     if init == "uniform":
         return weights
-    layers = _layers(layout, weights)
-    for layer in layers:
-        layer[:-1] *= ((6 if layer is layers[-1] else 2) / len(layer[:-1])) ** 0.5
-        # Biases spread the first layer's kinks over the data, but must not drown small inputs.
-        layer[-1] *= input_scale / 2 if layer is layers[0] else 0
+    *hidden, output = _layers(layout, weights)
+    for layer in hidden:
+        fan_in, fan_out = layer[:-1].shape
+        # Many units on very few inputs move as one, and with large weights they overshoot.
+        layer[:-1] *= (2 / max(fan_in, fan_out / 16)) ** 0.5
+        # The first layer's biases spread its kinks over the data, and the later ones keep
+        # ReLU units alive. Neither may drown small inputs.
+        layer[-1] = input_scale * (layer[-1] / 2 if layer is hidden[0] else 1 / 4)
+    output[:-1] *= (6 / len(output[:-1])) ** 0.5
+    output[-1] = 0
     return weights
 
 
@@ -112,8 +118,8 @@ def tile_rows(layout: Layout, n_rows: int) -> int:
     most = max(1, min(most, 2**23 // int(layout.unit_starts[-1]), 2**32 // n_weights(layout)))
     if n_rows <= most:
         return n_rows
-    even = -(-n_rows // -(-n_rows // most))
-    return min(most, -(-even // 16) * 16)
+    n_tiles = math.ceil(n_rows / most)
+    return min(most, 16 * math.ceil(n_rows / n_tiles / 16))
 
 
 def aligned_empty(size: int, dtype: Any) -> Array:

@@ -208,15 +208,11 @@ def epoch_budget(params: Any, n_rows: int, n_weights: int) -> int:
     return 5 * epochs if params.early_stopping else epochs
 
 
-def penalty(
-    params: Any, n_rows: float, n_features: int, n_classes: int, input_scale: float
-) -> float:
-    """Return ``l2``. More columns invite overfitting; more classes need larger weights."""
-    if params.l2 != "auto":
-        return float(params.l2)
-    by_shape = input_scale * math.sqrt(n_features / min(n_classes, 10))
+def auto_decay(n_rows: float, n_features: int, n_classes: int, input_scale: float) -> float:
+    """Return ``l2="auto"`` per row. More columns invite overfitting; more classes need room."""
+    l2 = input_scale * math.sqrt(n_features / min(n_classes, 10))
     # With few rows or very many columns, the penalty would outweigh the data.
-    return min(by_shape * min(1.0, n_rows / 100), n_rows / 10, 20.0)
+    return min(min(l2, 20) / max(n_rows, 100), 0.1)
 
 
 def patience_and_tol(params: Any) -> tuple[int, float]:

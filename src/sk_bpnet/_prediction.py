@@ -8,7 +8,9 @@ from scipy import sparse
 
 from ._data import chunk_rows
 from ._inputs import Conditioner
-from ._network import make_layout, pack, unit_values
+from ._kernels import Layout
+from ._labels import is_multiclass
+from ._network import make_layout, n_weights, pack, unit_values
 from ._threads import for_each_chunk, single_threaded_blas
 from ._typing import Array, Matrix
 
@@ -33,7 +35,7 @@ def labels(model: Any, X: Matrix) -> Array:
     def decide(sums: Array) -> Array:
         if model.multilabel_:
             return sums >= 0
-        winners = sums.argmax(axis=1) if len(classes) > 2 else (sums[:, 0] >= 0).astype(np.intp)
+        winners = sums.argmax(axis=1) if is_multiclass(model) else (sums[:, 0] >= 0).astype(np.intp)
         return np.asarray(classes[winners])
 
     out = np.empty((X.shape[0], len(classes)) if model.multilabel_ else X.shape[0], classes.dtype)
@@ -47,8 +49,9 @@ def probabilities(model: Any, X: Matrix) -> Array:
         # A mirrored unit gives the first class all its digits, which 1 - p would round away.
         coefs[-1], intercepts[-1] = coefs[-1] * [-1, 1], intercepts[-1] * [-1, 1]
     out = np.empty((X.shape[0], len(model.classes_)))
-    rivals = len(model.classes_) > 2 and not model.multilabel_
-    finish = _normalize if rivals and model.out_activation_ == "sigmoid" else np.asarray
+    finish = (
+        _normalize if is_multiclass(model) and model.out_activation_ == "sigmoid" else np.asarray
+    )
     return _propagate(model, coefs, intercepts, X, out, activate=True, finish=finish)
 
 
@@ -82,7 +85,13 @@ def _propagate(
         inputs, rows = conditioner.inputs(X[chunk], np.float64), np.arange(len(out[chunk]))
         out[chunk] = finish(unit_values(layout, weights, inputs, rows, layers, activate))
 
-    step = max(256, chunk_rows(max(sizes[0], sizes[layers.start]))) if not is_sparse else 4096
+    step = 4096 if is_sparse else _dense_chunk_rows(layout, layers.start)
     with single_threaded_blas() as n_threads:
         for_each_chunk(fill, n_rows, step, n_threads)
     return out
+
+
+def _dense_chunk_rows(layout: Layout, layer: int) -> int:
+    """Keep a chunk in the cache, and short enough that Ctrl-C need not wait for it."""
+    widest = int(max(layout.sizes[0], layout.sizes[layer]))
+    return min(max(256, chunk_rows(widest)), 2**32 // n_weights(layout))

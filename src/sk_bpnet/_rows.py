@@ -11,18 +11,28 @@ from ._kernels import Rows, SparseInputs
 from ._typing import Array, Matrix
 
 
-def as_counts(weights: Array) -> Array:
-    """Return how many rows each row stands for.
+def _are_counts(weights: Array) -> bool:
+    """Tell whether the weights are whole numbers by which the table could well be repeated."""
+    limit = max(4 * np.count_nonzero(weights), 10_000)
+    return bool(weights.sum() <= limit and (weights == np.rint(weights)).all())
 
-    Whole numbers are counts already, unless repeating the rows would make the table
-    much larger. Any other weights are relative, and are rescaled to average 1.
-    """
-    n_rows = np.count_nonzero(weights)
-    limit = max(4 * n_rows, 10_000)
-    if weights.max() <= limit and weights.sum() <= limit and (weights == np.rint(weights)).all():
+
+def _as_counts(weights: Array) -> Array:
+    """Return how many rows each row stands for: relative weights are rescaled to average 1."""
+    if _are_counts(weights):
         return weights
-    relative = weights / weights.max()
-    return np.asarray(relative * (n_rows / relative[relative > 0].sum()))
+    return np.asarray(weights / weights[weights > 0].mean())
+
+
+def evidence(weights: Array) -> float:
+    """Return how many rows the table is worth, in a way that ignores relative weights' scale.
+
+    The median row counts as one, so that a few heavy rows do not make the rest negligible.
+    """
+    if _are_counts(weights):
+        return float(weights.sum())
+    used = weights[weights > 0]
+    return max(len(used), float(used.sum() / np.median(used)))
 
 
 def in_given_order(inputs: Any, targets: Array, weights: Array, dtype: Any) -> Rows:
@@ -30,14 +40,15 @@ def in_given_order(inputs: Any, targets: Array, weights: Array, dtype: Any) -> R
     return Rows(inputs, targets, weights.astype(dtype), weights.nonzero()[0].copy())
 
 
-def for_fit(inputs: Any, targets: Array, counts: Array, dtype: Any, shuffle: bool) -> Rows:
+def for_fit(inputs: Any, targets: Array, weights: Array, dtype: Any, shuffle: bool) -> Rows:
     """Return rows whose weights average 1 over an epoch's visits.
 
     Before shuffling, the rows are sorted by their content, and one that stands for
     several is visited as often. So the model does not depend on the order of the
     rows, whole-number weights equal repeated rows, and no row swamps its batch.
     """
-    visits, weights = counts.nonzero()[0].copy(), counts
+    weights = counts = _as_counts(weights)
+    visits = counts.nonzero()[0].copy()
     if shuffle:
         repeats = np.maximum(np.rint(counts), 1)
         visits = visits[_content_keys(inputs, targets)[visits].argsort()]
@@ -57,7 +68,8 @@ def _content_keys(inputs: Any, targets: Array) -> Array:
 
 
 def _stored_cells(inputs: SparseInputs) -> Matrix:
-    return sparse.csr_array(inputs[:3], shape=(len(inputs.indptr) - 1, inputs.offset.size - 1))
+    shape = len(inputs.indptr) - 1, inputs.offset.size - 1
+    return sparse.csr_array((inputs.data, inputs.indices, inputs.indptr), shape=shape)
 
 
 def root_mean_square(rows: Rows) -> float:

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted
 
 from . import _kernels
 from ._data import check_features, check_weights, chunk_rows, for_kernel, require_some_weight
 from ._estimator import working_copy
 from ._typing import Array, Matrix
-
-_ROUNDING = 8 * np.finfo(np.float64).eps
 
 
 class Standardizer(StandardScaler):  # type: ignore[misc]
@@ -98,6 +97,28 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         """
         return self._fit(X, sample_weight, reset=not hasattr(self, "scale_"))
 
+    def transform(self, X: ArrayLike) -> Any:
+        """Return the z-scores, in float32 for float32 input and otherwise in float64.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        Z : {ndarray, sparse matrix} of shape (n_samples, n_features)
+            The standardised rows.
+        """
+        check_is_fitted(self)
+        if sparse.issparse(X):
+            return super().transform(X)
+        # StandardScaler would round a large mean to float32 before subtracting it.
+        table = check_features(self, X, reset=False, allow_nan=True)
+        z = table - (self.mean_ if self.with_mean else np.zeros(1))
+        z /= self.scale_
+        return z.astype(np.float32 if table.dtype == np.float32 else np.float64, copy=False)
+
     def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool) -> Self:
         if not isinstance(self.with_mean, bool | np.bool_):
             raise ValueError(f"with_mean must be True or False; got {self.with_mean!r}.")
@@ -130,7 +151,8 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         # Weights may sum to 1, so no row counts as less than one on average.
         degrees = count - min(1.0, self.n_samples_seen_ / self._n_rows)
         self.var_ = np.divide(squares, degrees, out=np.zeros_like(squares), where=degrees > 0)
-        sd, rounding = np.sqrt(self.var_), _ROUNDING * np.abs(self.mean_)
+        precision = np.finfo(np.float32).eps if X.dtype == np.float32 else 8 * np.finfo(float).eps
+        sd, rounding = np.sqrt(self.var_), float(precision) * np.abs(self.mean_)
         self.scale_ = np.where(sd > rounding, sd, np.maximum(rounding, 1.0))
 
     def __sklearn_tags__(self) -> Any:

@@ -101,7 +101,9 @@ def _run_epochs(job: Job, run: Run, team: Team) -> tuple[Array, int]:
     while left and status == _kernels.RUNNING:
         run = run._replace(curves=np.full((min(left, _EPOCHS_PER_CALL), 3), np.nan))
         before = int(run.progress["epochs"][0])
-        status = _kernels.train(*job[:5], run, work, team)
+        status = _kernels.train(
+            job.layout, job.rule, job.watch, job.data, job.validation, run, work, team
+        )
         stretches.append(run.curves[: run.progress["epochs"][0] - before])
         left -= len(stretches[-1])
     return np.concatenate(stretches), status

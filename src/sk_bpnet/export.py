@@ -1,14 +1,18 @@
 """Export to ONNX. Importing this module registers both estimators with skl2onnx."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 
 from ._classifier import BPClassifier
 from ._final_step import fitted_network
+from ._kernels import INPUT_BOUND
+from ._labels import is_multiclass
 from ._standardizer import Standardizer
 from ._typing import Array
 
@@ -16,6 +20,7 @@ try:
     import skl2onnx
     from onnx import TensorProto, helper
     from skl2onnx.common import data_types
+    from skl2onnx.operator_converters.imputer_op import convert_sklearn_imputer
 except ImportError as error:
     raise ImportError(
         "sk_bpnet.export needs skl2onnx, which comes with the extra sk-bpnet[onnx]."
@@ -45,34 +50,22 @@ def to_onnx(model: Any, X: Any) -> Any:
         ``predict`` and ``predict_proba``.
     """
     fitted_network(model)
-    sample = X[:1] if not sparse.issparse(X) else X.tocsr()[:1].toarray()
+    sample = X.tocsr()[:1].toarray() if sparse.issparse(X) else X[:1]
     model.predict(sample)  # so that wrong columns get the usual error, and now
-    if not (hasattr(X, "columns") and _picks_columns(model)):
+    if hasattr(X, "columns") and _picks_columns(model):
+        inputs = [(name, _column_type(X[name].to_numpy())([None, 1])) for name in X.columns]
+    else:
         sample = np.asarray(sample)
-        sample = sample if sample.dtype == np.float32 else sample.astype(np.float64)
-    exported = skl2onnx.to_onnx(model, sample, target_opset={"": 18, "ai.onnx.ml": 3})
-    nodes = [new for node in exported.graph.node for new in _in_any_precision(node)]
-    exported.graph.ClearField("node")
-    exported.graph.node.extend(nodes)
-    return exported
-
-
-def _in_any_precision(node: Any) -> list[Any]:
-    """Spell out a ``SimpleImputer``'s node, which onnxruntime only has for float32."""
-    if node.op_type != "Imputer":
-        return [node]
-    settings = {item.name: helper.get_attribute_value(item) for item in node.attribute}
-    if not np.isnan(settings.get("replaced_value_float", 0)):
-        return [node]
-    (x,), (y,) = node.input, node.output
-    return [
-        helper.make_node(
-            "Constant", [], [f"{y}_f32"], value_floats=settings["imputed_value_floats"]
-        ),
-        helper.make_node("CastLike", [f"{y}_f32", x], [f"{y}_fill"]),
-        helper.make_node("IsNaN", [x], [f"{y}_gaps"]),
-        helper.make_node("Where", [f"{y}_gaps", f"{y}_fill", x], [y]),
-    ]
+        single = sample.dtype == np.float32
+        matrix = data_types.FloatTensorType if single else data_types.DoubleTensorType
+        inputs = [("X", matrix([None, sample.shape[1]]))]
+    return skl2onnx.convert_sklearn(
+        model,
+        initial_types=inputs,
+        target_opset={"": 18, "ai.onnx.ml": 3},
+        custom_conversion_functions={SimpleImputer: _convert_imputer},
+        custom_shape_calculators={SimpleImputer: _shape_imputer},
+    )
 
 
 def _picks_columns(model: Any) -> bool:
@@ -122,7 +115,7 @@ def _z_scores(graph: _Graph, x: str, standardizer: Standardizer) -> str:
 def _output_sums(graph: _Graph, x: str, model: BPClassifier) -> str:
     if model.standardizer_ is not None:
         x = _z_scores(graph, x, model.standardizer_)
-    x = graph.node("Clip", x, -1e100, 1e100)
+    x = graph.node("Clip", x, -INPUT_BOUND, INPUT_BOUND)
     if model.squash_ is not None:
         bend = graph.node("Div", graph.node("Mul", x, x), model.squash_**2)
         x = graph.node("Div", x, graph.node("Sqrt", graph.node("Add", bend, 1.0)))
@@ -145,7 +138,7 @@ def _probabilities(graph: _Graph, sums: str, model: BPClassifier) -> str:
 
 
 def _labels(graph: _Graph, sums: str, model: BPClassifier) -> str:
-    if len(model.classes_) > 2 and not model.multilabel_:
+    if is_multiclass(model):
         winners = graph.node("ArgMax", sums, axis=1, keepdims=0)
     else:
         winners = graph.node("Cast", graph.node("GreaterOrEqual", sums, 0.0), to=TensorProto.INT64)
@@ -166,6 +159,36 @@ def _convert_classifier(scope: Any, operator: Any, container: Any) -> None:
     graph.write(_probabilities(graph, sums, model), operator.outputs[1])
 
 
+def _imputes_text(operator: Any) -> bool:
+    return isinstance(operator.inputs[0].type, data_types.StringTensorType)
+
+
+def _convert_imputer(scope: Any, operator: Any, container: Any) -> None:
+    """Impute numbers. skl2onnx's own node knows neither float64 nor ``add_indicator``."""
+    graph, imputer = _Graph(scope, container), operator.raw_operator
+    if _imputes_text(operator):
+        convert_sklearn_imputer(scope, operator, container)
+        return
+    x, fill = graph.read(operator.inputs), imputer.statistics_.astype(np.float64)
+    marker = imputer.missing_values
+    is_number = isinstance(marker, Real) and not np.isnan(float(marker))
+    gaps = graph.node("Equal", x, float(marker)) if is_number else graph.node("IsNaN", x)
+    kept = np.flatnonzero(~np.isnan(fill))  # a column that was all gaps is dropped
+    parts = [graph.node("Gather", graph.node("Where", gaps, fill, x), kept, axis=1)]
+    if imputer.add_indicator and len(imputer.indicator_.features_):
+        flags = graph.node("Cast", gaps, to=TensorProto.DOUBLE)
+        parts.append(graph.node("Gather", flags, imputer.indicator_.features_, axis=1))
+    graph.write(graph.node("Concat", *parts, axis=1), operator.outputs[0])
+
+
+def _shape_imputer(operator: Any) -> None:
+    n_columns = len(operator.raw_operator.get_feature_names_out())
+    text = data_types.StringTensorType([None, n_columns])
+    operator.outputs[0].type = (
+        text if _imputes_text(operator) else _matrix_type(operator, n_columns)
+    )
+
+
 def _matrix_type(operator: Any, n_columns: int) -> Any:
     single = all(isinstance(x.type, data_types.FloatTensorType) for x in operator.inputs)
     return (data_types.FloatTensorType if single else data_types.DoubleTensorType)(
@@ -179,24 +202,28 @@ def _shape_standardizer(operator: Any) -> None:
 
 def _shape_classifier(operator: Any) -> None:
     model, (label, probabilities) = operator.raw_operator, operator.outputs
-    label.type = _label_type(model)([None, len(model.classes_)] if model.multilabel_ else [None])
+    label.type = _column_type(model.classes_)(
+        [None, len(model.classes_)] if model.multilabel_ else [None]
+    )
     probabilities.type = _matrix_type(operator, len(model.classes_))
 
 
-def _label_type(model: BPClassifier) -> Any:
+def _column_type(values: Array) -> Any:
+    if values.dtype == np.float32:
+        return data_types.FloatTensorType
     return {
         "U": data_types.StringTensorType,
         "O": data_types.StringTensorType,
         "b": data_types.BooleanTensorType,
         "f": data_types.DoubleTensorType,
-    }.get(model.classes_.dtype.kind, data_types.Int64TensorType)
+    }.get(values.dtype.kind, data_types.Int64TensorType)
 
 
 def _parse_classifier(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> Any:
     """Declare a plain probability matrix, where skl2onnx would make a list of dicts."""
     operator = scope.declare_local_operator("SkBpnetBPClassifier", model)
     operator.inputs = inputs
-    operator.outputs.append(scope.declare_local_variable("label", _label_type(model)()))
+    operator.outputs.append(scope.declare_local_variable("label", _column_type(model.classes_)()))
     operator.outputs.append(
         scope.declare_local_variable("probabilities", data_types.FloatTensorType())
     )

@@ -1,5 +1,6 @@
 """The scores of a search over ``mc`` and ``alpha``."""
 
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -77,12 +78,8 @@ class SearchDisplay:
         results, shown = search.cv_results_, _metric(search, metric)
         scores, spreads = results[f"mean_test_{shown}"], results[f"std_test_{shown}"]
         points = [_point(search.estimator, params) for params in results["params"]]
-        # Worst first, so that better candidates overwrite; a halving search's later rounds win.
-        keys = -np.arange(len(scores)), np.nan_to_num(scores, nan=-np.inf)
-        order = np.lexsort((*keys, results.get("iter", np.zeros(len(scores))))).tolist()
-        if hasattr(search, "best_index_") and metric in (None, search.refit):
-            order.append(search.best_index_)
-        chosen = {points[i]: i for i in order if points[i]}
+        order = _worst_first(search, scores, by_refit_metric=metric in (None, search.refit))
+        chosen = {points[i]: i for i in order if points[i]}  # better ones overwrite
         if len(chosen) < 2:
             raise ValueError("The search varies neither mc nor alpha of a BPClassifier.")
         winner = next(points[i] for i in reversed(order) if points[i])
@@ -147,6 +144,15 @@ class SearchDisplay:
         ax.legend(fontsize="small")
 
 
+def _worst_first(search: Any, scores: Any, by_refit_metric: bool) -> list[int]:
+    """Order the candidates. A halving search's later rounds count as better."""
+    rounds = search.cv_results_.get("iter", np.zeros(len(scores)))
+    keys = -np.arange(len(scores)), np.nan_to_num(scores, nan=-np.inf), rounds
+    order: list[int] = np.lexsort(keys).tolist()
+    has_winner = by_refit_metric and hasattr(search, "best_index_")
+    return [*order, search.best_index_] if has_winner else order
+
+
 def _metric(search: Any, metric: str | None) -> str:
     prefix = "mean_test_"
     names = [key.removeprefix(prefix) for key in search.cv_results_ if key.startswith(prefix)]
@@ -157,12 +163,15 @@ def _metric(search: Any, metric: str | None) -> str:
 
 
 def _point(estimator: Any, params: dict[str, Any]) -> tuple[float, ...]:
-    """Return a candidate's ``(mc, alpha)``, or ``()`` if it has no network.
+    """Return a candidate's ``(mc, alpha)``, or ``()`` if it has no place on the map.
 
     Other steps may have an ``alpha`` too, so the prefix comes from the network's place.
     """
     for path, step in ({"": estimator} | estimator.get_params() | params).items():
         if isinstance(step, BPClassifier):
             prefix = f"{path}__" if path else ""
-            return tuple(params.get(prefix + name, getattr(step, name)) for name in ("mc", "alpha"))
+            point = tuple(
+                params.get(prefix + name, getattr(step, name)) for name in ("mc", "alpha")
+            )
+            return point if all(isinstance(value, Real) for value in point) else ()
     return ()
