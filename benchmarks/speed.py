@@ -149,12 +149,19 @@ def searches():
 def serving():
     X, y = datasets.load_digits(return_X_y=True)
     for hidden in ((100,), (128, 64)):
-        models = [model.fit(X, y) for model in pair(hidden, "relu", 32, 10)]
+        stable = {"learning_rate_init": 0.02}  # at our rate the deeper MLPClassifier diverges
+        models = [model.fit(X, y) for model in pair(hidden, "relu", 32, 10, theirs=stable)]
         for n_rows in (1, 200_000):
             rows = X[np.arange(n_rows) % len(X)]
             tasks = [lambda m=model, rows=rows: m.predict_proba(rows) for model in models]
             name = f"`predict_proba`, {n_rows:,} × 64, hidden {hidden}"
             yield name, seconds(*tasks), *(model.score(X, y) for model in models)
+    text, topics = synthetic_text(5000, 20_000, 10)
+    models = [model.fit(text, topics) for model in pair((100,), "relu", 200, 3, with_mean=False)]
+    for n_rows in (1, 5000):
+        tasks = [lambda m=model, rows=text[:n_rows]: m.predict_proba(rows) for model in models]
+        name = f"`predict_proba`, {n_rows:,} × 20,000 sparse"
+        yield name, seconds(*tasks), *(model.score(text, topics) for model in models)
     ours, (scaler, mlp) = pair((100,), "relu", 50, 1)
     chunks = (ours, X[:50]), (mlp, scaler.fit_transform(X[:50]))
     for model, chunk in chunks:

@@ -47,7 +47,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         loss. It undoes one that raises it by over 4%, and multiplies the rate by 0.7.
     max_iter : int or "auto", default="auto"
         The number of epochs, unless a stop that you asked for fires first. ``"auto"``
-        is 40, fewer if rows times weights exceed 5e9, but enough for 1,200 updates;
+        is 40, fewer if rows times weights exceed 5e9, but enough for 800 updates;
         with ``early_stopping`` it is five times that.
     sse_goal : float or None, default=None
         Stop once the sum of squared errors over the training rows is this low.
@@ -55,7 +55,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Adds ``l2 / (2 * n_samples)`` times the sum of the squared weights, without the
         biases, to the mean loss, whatever the batch size. With weights,
         ``n_samples`` is their sum, if that is larger. ``"auto"`` is
-        ``sqrt(n_features / min(n_classes, 10))``, at most 20 and ``n_samples / 10``, and
+        ``3.4 * n_features**0.4 / min(n_classes, 10)``, at most 20 and ``n_samples / 10``, and
         less below 100 rows or for small unstandardised inputs.
     dropout : float in [0, 1), default=0.0
         The share of hidden units that are silenced at random for each training row.

@@ -204,13 +204,13 @@ def epoch_budget(params: Any, n_rows: int, n_weights: int) -> int:
         return int(params.max_iter)
     steps_per_epoch = max(1, n_rows / max(batch_rows(params, n_rows), params.full_step_rows))
     affordable = math.ceil(2e11 / (n_rows * n_weights))
-    epochs = max(min(40, affordable), math.ceil(1200 / steps_per_epoch))
+    epochs = max(min(40, affordable), math.ceil(800 / steps_per_epoch))
     return 5 * epochs if params.early_stopping else epochs
 
 
 def auto_decay(n_rows: float, n_features: int, n_classes: int, input_scale: float) -> float:
     """Return ``l2="auto"`` per row. More columns invite overfitting; more classes need room."""
-    l2 = input_scale * math.sqrt(n_features / min(n_classes, 10))
+    l2 = input_scale * 3.4 * math.pow(n_features, 0.4) / min(n_classes, 10)
     # With few rows or very many columns, the penalty would outweigh the data.
     return min(min(l2, 20) / max(n_rows, 100), 0.1)
 
