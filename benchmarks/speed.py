@@ -148,7 +148,7 @@ def searches():
 
 def serving():
     X, y = datasets.load_digits(return_X_y=True)
-    for hidden in ((100,), (128, 64)):
+    for hidden in ((100,), (128, 80)):
         stable = {"learning_rate_init": 0.02}  # at our rate the deeper MLPClassifier diverges
         models = [model.fit(X, y) for model in pair(hidden, "relu", 32, 10, theirs=stable)]
         for n_rows in (1, 200_000):

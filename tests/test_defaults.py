@@ -61,7 +61,7 @@ def test_the_auto_budget_follows_the_size_of_the_data(iris, digits):
     rows = np.arange(5000)
     wide = sparse.csr_array((np.ones(5000), (rows, rows % 100)), shape=(5000, 30_000))
     tables = iris, digits, (wide, rows % 2)
-    assert [BPClassifier(batch_size=32).fit(*table).n_iter_ for table in tables] == [171, 40, 11]
+    assert [BPClassifier(batch_size=32).fit(*table).n_iter_ for table in tables] == [128, 40, 11]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -28,7 +28,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
-    hidden_layer_sizes : int or sequence of int, default=(128, 64)
+    hidden_layer_sizes : int or sequence of int, default=(128, 80)
         The units in each hidden layer; ``()`` is the delta rule with none. A network
         may have up to 200 million weights.
     activation : {"relu", "sigmoid", "logistic", "tanh"}, default="relu"
@@ -47,7 +47,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         loss. It undoes one that raises it by over 4%, and multiplies the rate by 0.7.
     max_iter : int or "auto", default="auto"
         The number of epochs, unless a stop that you asked for fires first. ``"auto"``
-        is 40, fewer if rows times weights exceed 5e9, but enough for 800 updates;
+        is 40, fewer if rows times weights exceed 5e9, but enough for 600 updates;
         with ``early_stopping`` it is five times that.
     sse_goal : float or None, default=None
         Stop once the sum of squared errors over the training rows is this low.
@@ -94,7 +94,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         the updates but at most this many. 0 predicts with the latest weights.
     init : {"fan_in", "uniform"} or (coefs, intercepts), default="fan_in"
         The start weights. ``"fan_in"`` draws hidden weights uniformly within
-        ``±sqrt(2 / max(fan_in, fan_out / 16))`` and output weights within
+        ``±sqrt(3 / max(fan_in, fan_out / 16))`` and output weights within
         ``±sqrt(6 / fan_in)``, with small biases. ``"uniform"`` draws everything within ±1.
     n_init : int, default=1
         Train a new model from this many start weights and keep the one with the
@@ -169,7 +169,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (128, 64),
+        hidden_layer_sizes: int | Sequence[int] = (128, 80),
         *,
         activation: Literal["relu", "sigmoid", "logistic", "tanh"] = "relu",
         alpha: float = 1.0,

@@ -45,14 +45,15 @@ def fit(model: Any, X: Any, y: Any, sample_weight: Any, given_validation: tuple[
         _standardize(model, table, reset=True)
     factors = _count_classes(model, table, reset=True)
     weights = _weigh(table, factors)
+    counts = _rows.as_counts(weights)
     with single_threaded_blas() as n_threads:
         inputs = _inputs(model, table.X, n_threads)
-        data = _rows.for_fit(inputs, table.targets, weights, model.dtype, model.shuffle)
-        job = _job(model, layout, data, float(weights.sum()), _rows.evidence(weights), n_threads)
+        data = _rows.for_fit(inputs, table.targets, counts, model.dtype, model.shuffle)
+        job = _job(model, layout, data, float(weights.sum()), float(counts.sum()), n_threads)
         if held_out:
             inputs = inputs if held_out.X is table.X else _inputs(model, held_out.X, n_threads)
-            weights = _weigh(held_out, factors)
-            rows = _rows.for_fit(inputs, held_out.targets, weights, model.dtype, shuffle=False)
+            counts = _rows.as_counts(_weigh(held_out, factors))
+            rows = _rows.for_fit(inputs, held_out.targets, counts, model.dtype, shuffle=False)
             job = job._replace(validation=rows)
         model._troubled_rows = 0
         result = _train(model, job, fresh)
@@ -195,7 +196,10 @@ def _inputs(model: Any, X: Matrix, n_threads: int) -> Any:
 def _job(
     model: Any, layout: Layout, data: Rows, total_weight: float, evidence: float, n_threads: int
 ) -> Job:
-    """Translate the parameters, in the exact types that the kernels are compiled for."""
+    """Translate the parameters, in the exact types that the kernels are compiled for.
+
+    ``evidence`` is how many rows the data is worth, whatever the scale of its weights.
+    """
     n_visits = len(data.visits)
     n_rows = float(max(total_weight, model._rows_seen))  # weights may sum to 1
     if model.l2 == "auto":

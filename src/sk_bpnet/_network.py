@@ -85,7 +85,7 @@ def start_weights(
     for layer in hidden:
         fan_in, fan_out = layer[:-1].shape
         # Many units on very few inputs move as one, and with large weights they overshoot.
-        layer[:-1] *= (2 / max(fan_in, fan_out / 16)) ** 0.5
+        layer[:-1] *= (3 / max(fan_in, fan_out / 16)) ** 0.5
         # The first layer's biases spread its kinks over the data, and the later ones keep
         # ReLU units alive. Neither may drown small inputs.
         layer[-1] = input_scale * (layer[-1] / 2 if layer is hidden[0] else 1 / 4)

@@ -204,7 +204,7 @@ def epoch_budget(params: Any, n_rows: int, n_weights: int) -> int:
         return int(params.max_iter)
     steps_per_epoch = max(1, n_rows / max(batch_rows(params, n_rows), params.full_step_rows))
     affordable = math.ceil(2e11 / (n_rows * n_weights))
-    epochs = max(min(40, affordable), math.ceil(800 / steps_per_epoch))
+    epochs = max(min(40, affordable), math.ceil(600 / steps_per_epoch))
     return 5 * epochs if params.early_stopping else epochs
 
 

@@ -11,28 +11,19 @@ from ._kernels import Rows, SparseInputs
 from ._typing import Array, Matrix
 
 
-def _are_counts(weights: Array) -> bool:
-    """Tell whether the weights are whole numbers by which the table could well be repeated."""
-    limit = max(4 * np.count_nonzero(weights), 10_000)
-    return bool(weights.sum() <= limit and (weights == np.rint(weights)).all())
+def as_counts(weights: Array) -> Array:
+    """Return how many rows each row stands for, without making the table much larger.
 
-
-def _as_counts(weights: Array) -> Array:
-    """Return how many rows each row stands for: relative weights are rescaled to average 1."""
-    if _are_counts(weights):
-        return weights
-    return np.asarray(weights / weights[weights > 0].mean())
-
-
-def evidence(weights: Array) -> float:
-    """Return how many rows the table is worth, in a way that ignores relative weights' scale.
-
-    The median row counts as one, so that a few heavy rows do not make the rest negligible.
+    Whole numbers are counts already. Of relative weights the median counts as one
+    row, so that their scale does not matter and a few heavy rows drown no others.
     """
-    if _are_counts(weights):
-        return float(weights.sum())
-    used = weights[weights > 0]
-    return max(len(used), float(used.sum() / np.median(used)))
+    n_rows, total = np.count_nonzero(weights), weights.sum()
+    limit = max(4 * n_rows, 10_000)
+    if total <= limit and (weights == np.rint(weights)).all():
+        return weights
+    shares = weights / total
+    typical = max(float(np.median(shares[weights > 0])), 1 / limit)
+    return np.asarray(shares * max(1 / typical, n_rows))
 
 
 def in_given_order(inputs: Any, targets: Array, weights: Array, dtype: Any) -> Rows:
@@ -40,15 +31,14 @@ def in_given_order(inputs: Any, targets: Array, weights: Array, dtype: Any) -> R
     return Rows(inputs, targets, weights.astype(dtype), weights.nonzero()[0].copy())
 
 
-def for_fit(inputs: Any, targets: Array, weights: Array, dtype: Any, shuffle: bool) -> Rows:
+def for_fit(inputs: Any, targets: Array, counts: Array, dtype: Any, shuffle: bool) -> Rows:
     """Return rows whose weights average 1 over an epoch's visits.
 
     Before shuffling, the rows are sorted by their content, and one that stands for
     several is visited as often. So the model does not depend on the order of the
     rows, whole-number weights equal repeated rows, and no row swamps its batch.
     """
-    weights = counts = _as_counts(weights)
-    visits = counts.nonzero()[0].copy()
+    visits, weights = counts.nonzero()[0].copy(), counts
     if shuffle:
         repeats = np.maximum(np.rint(counts), 1)
         visits = visits[_content_keys(inputs, targets)[visits].argsort()]
