@@ -17,13 +17,13 @@ def as_counts(weights: Array) -> Array:
     Whole numbers are counts already. Of relative weights the median counts as one
     row, so that their scale does not matter and a few heavy rows drown no others.
     """
-    n_rows, total = np.count_nonzero(weights), weights.sum()
+    n_rows, total = int(np.count_nonzero(weights)), weights.sum()
     limit = max(4 * n_rows, 10_000)
     if total <= limit and (weights == np.rint(weights)).all():
         return weights
     shares = weights / total
-    typical = max(float(np.median(shares[weights > 0])), 1 / limit)
-    return np.asarray(shares * max(1 / typical, n_rows))
+    typical: float = max(float(np.median(shares[weights > 0])), 1 / limit)
+    return np.asarray(shares * np.maximum(1 / typical, n_rows))
 
 
 def in_given_order(inputs: Any, targets: Array, weights: Array, dtype: Any) -> Rows:
