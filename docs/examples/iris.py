@@ -23,7 +23,7 @@ def load_split():
 
 if __name__ == "__main__":
     X, y, X_test, y_test = load_split()
-    print("The first run compiles the trainer, which takes about half a minute.\n", flush=True)
+    print("The first run compiles the trainer, which takes some seconds.\n", flush=True)
     for mc in (0.5, 0.8):
         model = BPClassifier.textbook(mc=mc, init=START).fit(X, y)
         sse, accuracy = 2 * len(y) * model.loss_curve_[-1], model.score(X_test, y_test)
