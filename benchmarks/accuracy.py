@@ -63,13 +63,6 @@ def compare(args):
     print_table(header, (summary(*item) for item in scores.items()))
     seeds = run([BPClassifier(random_state=seed) for seed in range(1, 5)], data, n_jobs=1)
     print_table(header, (summary(f"seed {seed}", own) for seed, own in enumerate(seeds, 1)))
-    if args.held_out:
-        held = np.isin(list(data), args.held_out)
-        for name, part in (("tuning", ~held), ("held-out", held)):
-            ratio = tables.ratios(np.array([scores["BPClassifier"], *seeds])[:, part], mlp[part])
-            print(
-                f"{part.sum()} {name} tables, five seeds: {ratio.error:.3f}, {ratio.log_loss:.3f}"
-            )
 
     def table_row(i, name):
         (X, y), best = data[name], min(own[i, 0] for own in scores.values())
@@ -90,7 +83,8 @@ def plot_error_and_time(ratios, args):
     for name, ratio in ratios.items():
         point = ratio.seconds, ratio.error
         ax.scatter(*point, s=70, color="tab:orange" if name == "BPClassifier" else "tab:blue")
-        ax.annotate(name, point, xytext=(0, 9), textcoords="offset points", ha="center")
+        offset = 0, -17 if name == "Gradient boosting" else 9  # it has close neighbours
+        ax.annotate(name, point, xytext=offset, textcoords="offset points", ha="center")
     ax.set(xscale="log", title="Default settings; lower left is better")
     ax.set(xlabel="fit time ÷ MLPClassifier's", ylabel="error ÷ MLPClassifier's")
     ax.xaxis.set_major_formatter("{x:g}")
@@ -211,7 +205,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", help="CSV tables; by default scikit-learn's own")
     parser.add_argument("--part", choices=parts, default="compare")
-    parser.add_argument("--held-out", nargs="*", help="tables to report on their own as well")
     parser.add_argument("--plots", type=Path, help="a folder to save pictures in")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", "Stochastic Optimizer")
