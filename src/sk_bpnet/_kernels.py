@@ -122,6 +122,7 @@ class Team(NamedTuple):
 
     member: int
     size: int
+    sleeps: Array  # how many of this member's waits in a row have outlasted its polling
     gradients: Array  # a row for each part
     totals: Array  # each part's loss and squared gradient norm
     locks: Array  # addresses of held CPython locks, by meeting and member
@@ -574,11 +575,15 @@ def _meet(team: Team, meeting: int) -> None:
     if team.size == 1 or team.cancelled[0]:
         return
     _release(team.locks[meeting, 1 - team.member])
+    # Polling in vain means that the two share a core, and then it only delays the other.
+    polls = 20_000 if team.sleeps[0] % 128 < 2 else 50
     tries = 0
-    while not _acquire(team.locks[meeting, team.member], 0 if tries < 20_000 else 10_000, 0):
+    while not _acquire(team.locks[meeting, team.member], 0 if tries < polls else 10_000, 0):
         tries += 1
         if team.cancelled[0]:
             return
+    if tries:
+        team.sleeps[0] = 0 if tries < polls else team.sleeps[0] + 1
 
 
 @_inlined

@@ -144,7 +144,7 @@ def _make_teams(job: Job, dtype: np.dtype[np.floating]) -> list[Team]:
     gradients = aligned_empty(n_parts * n_weights(job.layout), dtype).reshape(n_parts, -1)
     locks = held_locks((3, 2)) if size > 1 else np.empty((0, 0), np.intp)
     shared = gradients, np.zeros((n_parts, 2)), locks, np.zeros(1, bool)
-    return [Team(member, size, *shared) for member in range(size)]
+    return [Team(member, size, np.zeros(1, np.int64), *shared) for member in range(size)]
 
 
 def _make_workspace(job: Job, dtype: np.dtype[np.floating]) -> Workspace:
