@@ -14,6 +14,10 @@ from ._estimator import working_copy
 from ._typing import Array, Matrix
 
 
+class _CannotCenterError(ValueError, TypeError):
+    """``StandardScaler`` refuses sparse input with the one, other estimators with the other."""
+
+
 class Standardizer(StandardScaler):  # type: ignore[misc]
     """Scale each column to ``(x - mean) / sd``, with the sample standard deviation.
 
@@ -123,7 +127,9 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         if not isinstance(self.with_mean, bool | np.bool_):
             raise ValueError(f"with_mean must be True or False; got {self.with_mean!r}.")
         if self.with_mean and sparse.issparse(X):
-            raise ValueError("Cannot center sparse matrices: pass `with_mean=False` instead.")
+            raise _CannotCenterError(
+                "Cannot center sparse matrices: pass `with_mean=False` instead."
+            )
         draft = working_copy(self)
         table = check_features(draft, X, reset=reset, allow_nan=True)
         weights = check_weights(sample_weight, table.shape[0])
