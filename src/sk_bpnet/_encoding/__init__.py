@@ -1,0 +1,1 @@
+"""From the columns of a raw table to the inputs of the network."""
