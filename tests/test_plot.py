@@ -10,18 +10,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_selection import SelectFpr, SelectKBest
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.feature_selection import SelectKBest
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sk_bpnet import BPClassifier, Standardizer
-from sk_bpnet.plot import LossCurveDisplay, NetworkDisplay, SearchDisplay
+from sk_bpnet.plot import LossCurveDisplay, NetworkDisplay
 
 plt.switch_backend("agg")
-failing_fits = pytest.mark.filterwarnings(
-    "ignore::sklearn.exceptions.FitFailedWarning", "ignore:One or more of the test scores"
-)
 
 
 @pytest.fixture(autouse=True)
@@ -49,37 +45,6 @@ def test_loss_curves_overlay_with_validation_best_epoch_and_one_rate_axis(iris):
     assert_array_equal(display.rate_ax_.lines[0].get_ydata(), first.learning_rate_curve_)
     assert len(display.figure_.axes) == 2
     assert {"mc=0.8, alpha=1", r"_$\x$"} < set(texts(ax.get_legend()))
-
-
-@failing_fits
-def test_the_heat_map_shows_scores_failures_and_the_winner(iris):
-    pipeline = Pipeline([("pick", SelectFpr()), ("inner", Pipeline([("net", small())]))])
-    grid = {"inner__net__mc": [0.9, 0], "inner__net__alpha": [1e9, 0.01, 1], "pick__alpha": [0.5]}
-    search = GridSearchCV(pipeline, grid, cv=3).fit(*iris)
-    ax = SearchDisplay.from_search(search).ax_
-    results = pd.DataFrame(search.cv_results_).pivot(
-        index="param_inner__net__mc", columns="param_inner__net__alpha", values="mean_test_score"
-    )
-    assert_array_equal(ax.images[0].get_array().filled(np.nan), results)
-    assert texts(ax).count("failed") == 2
-    (winner,) = (text for text in ax.texts if text.get_weight() == "bold")
-    column, row = winner.get_position()
-    assert results.columns[column] == search.best_params_["inner__net__alpha"]
-    assert results.index[row] == search.best_params_["inner__net__mc"]
-    assert winner.get_text() == f"{search.best_score_:.3f}"
-
-
-def test_a_search_over_mc_alone_is_a_curve_of_the_best_over_other_parameters(iris):
-    grid = {"l2": [0, 20], "mc": [0.9, 0, 0.5]}
-    search = GridSearchCV(small(), grid, scoring=["accuracy", "neg_log_loss"], refit=False)
-    search.fit(*iris)
-    with pytest.raises(ValueError, match="metric must be one of"):
-        SearchDisplay.from_search(search)
-    ax = SearchDisplay.from_search(search, metric="neg_log_loss").ax_
-    best = search.cv_results_["mean_test_neg_log_loss"].reshape(2, 3).max(axis=0)
-    assert_allclose(ax.lines[0].get_xydata().T, [[0, 0.5, 0.9], best[[1, 2, 0]]])
-    assert ax.containers[0].has_yerr
-    assert "best over the other" in ax.get_ylabel()
 
 
 def test_lines_show_size_and_sign_and_names_are_drawn_as_typed(iris):
@@ -112,8 +77,6 @@ def test_refusals(iris):
         NetworkDisplay.from_estimator(make_pipeline(Standardizer()))
     with pytest.raises(ValueError, match="class_names must have 3 names"):
         NetworkDisplay.from_estimator(small().fit(*iris), class_names=["a"])
-    with pytest.raises(ValueError, match="neither mc nor alpha"):
-        SearchDisplay.from_search(GridSearchCV(small(), {"l2": [0, 1]}).fit(*iris))
 
 
 @pytest.mark.parametrize(
