@@ -1,21 +1,21 @@
 """The scikit-learn face of the network."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from collections.abc import Sequence
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 
-from . import _fitting, _prediction
-from ._data import check_features
-from ._estimator import working_copy
-from ._params import TEXTBOOK, VALIDATION_FRACTION, check_layer
-from ._typing import Array, Matrix
+from . import _fitting, _prediction, _targets
+from ._base import BaseNetwork
+from ._heads import Labels
+from ._settings import Auto, ClassWeight, Init
+from ._typing import Array
 
 
-class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
     """A network trained by back-propagation with momentum.
 
     Here ``alpha`` is the learning rate, not ``MLPClassifier``'s penalty, which is
@@ -159,13 +159,8 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     array([0, 1, 2])
     """
 
-    # The private part of a fitted model. Users pickle it, so it holds only plain values.
-    _structure: dict[str, Any]  # the parameters that later calls may not change
-    _state: dict[str, Any]  # a _training.State
-    _seed: int
-    _rows_seen: int
-    _class_totals: Array  # of sample_weight
-    _troubled_rows: int  # how long a stream has shown a symptom without a break
+    _head_type = Labels
+    classes_: Array
 
     def __init__(
         self,
@@ -175,15 +170,15 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         alpha: float = 1.0,
         mc: float = 0.8,
         loss: Literal["log_loss", "squared_error"] = "log_loss",
-        batch_size: int | Literal["auto"] | None = "auto",
+        batch_size: int | Auto | None = "auto",
         schedule: Literal["constant", "adaptive"] = "constant",
-        max_iter: int | Literal["auto"] = "auto",
+        max_iter: int | Auto = "auto",
         sse_goal: float | None = None,
-        l2: float | Literal["auto"] = "auto",
+        l2: float | Auto = "auto",
         dropout: float = 0.0,
-        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
+        class_weight: ClassWeight = None,
         early_stopping: bool = False,
-        validation_fraction: float = VALIDATION_FRACTION,
+        validation_fraction: float = 0.1,
         n_iter_no_change: int | None = None,
         tol: float | None = None,
         standardize: bool = True,
@@ -192,7 +187,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         full_step_rows: int = 32,
         warmup_steps: int = 10,
         average_steps: int = 500,
-        init: str | tuple[Sequence[ArrayLike], Sequence[ArrayLike]] = "fan_in",
+        init: Init = "fan_in",
         n_init: int = 1,
         warm_start: bool = False,
         dtype: DTypeLike = "float32",
@@ -230,75 +225,9 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.verbose = verbose
         self.random_state = random_state
 
-    @classmethod
-    def textbook(cls, **overrides: Any) -> Self:
-        """Return the classic method, with no penalty, squashing, clipping, warm-up or averaging.
-
-        That is three sigmoid hidden units, squared error, the full batch, ``alpha=0.3``,
-        ``mc=0.8``, 2000 epochs, ``sse_goal=0.01``, start weights within ±1, and float64.
-
-        Parameters
-        ----------
-        **overrides : dict
-            Parameters to set differently.
-
-        Returns
-        -------
-        model : BPClassifier
-            An unfitted estimator.
-        """
-        return cls(**TEXTBOOK | overrides)
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        X_val: ArrayLike | None = None,
-        y_val: ArrayLike | None = None,
-        sample_weight_val: ArrayLike | None = None,
-    ) -> Self:
-        """Train the network. A failure or Ctrl-C leaves the estimator as it was.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows, in any units.
-        y : array-like of shape (n_samples,) or (n_samples, n_labels)
-            The labels, or a 0/1 matrix for a multilabel target.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Non-negative weights on any scale. Zero drops a row.
-        X_val : {array-like, sparse matrix} of shape (n_val, n_features), default=None
-            Rows for ``early_stopping`` to watch, in place of a share of ``X``.
-        y_val : array-like of shape (n_val,) or (n_val, n_labels), default=None
-            Their labels.
-        sample_weight_val : array-like of shape (n_val,), default=None
-            Their weights.
-
-        Returns
-        -------
-        self : BPClassifier
-            The fitted estimator.
-
-        Raises
-        ------
-        ValueError
-            For a bad parameter or bad data, or if training diverges.
-
-        Warns
-        -----
-        ConvergenceWarning
-            If training blew up yet stayed finite, or a layer's units died.
-        """
-        draft = working_copy(self)
-        _fitting.fit(draft, X, y, sample_weight, (X_val, y_val, sample_weight_val))
-        self.__dict__ = draft.__dict__
-        return self
-
     def partial_fit(
         self,
-        X: ArrayLike,
+        X: object,
         y: ArrayLike,
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
@@ -309,7 +238,7 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
             The rows, in any units. One is enough.
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
             The labels, or a 0/1 matrix for a multilabel target.
@@ -324,17 +253,20 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self : BPClassifier
             The fitted estimator.
         """
-        draft = working_copy(self)
-        _fitting.partial_fit(draft, X, y, classes, sample_weight)
-        self.__dict__ = draft.__dict__
-        return self
+        call = self._call(streams=True)
+        if classes is not None:
+            classes = _targets.given_classes(classes, self.classes_ if call.earlier else None)
+        elif not call.earlier and _targets.check_labels(y, "y").ndim == 1:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        examples = _fitting.Examples(X, y, sample_weight)
+        return self._publish(_fitting.partial_fit(call, examples, classes))
 
-    def predict(self, X: ArrayLike) -> Array:
+    def predict(self, X: object) -> Array:
         """Return the likeliest class of each row.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
             The rows.
 
         Returns
@@ -342,14 +274,14 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y : ndarray of shape (n_samples,) or (n_samples, n_labels)
             The labels, or a 0/1 matrix for a multilabel target.
         """
-        return _prediction.labels(self, self._check_rows(X))
+        return _prediction.predictions(*self._read(X))
 
-    def predict_proba(self, X: ArrayLike) -> Array:
+    def predict_proba(self, X: object) -> Array:
         """Return the probability of each class.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
             The rows.
 
         Returns
@@ -357,14 +289,14 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         proba : ndarray of shape (n_samples, n_classes)
             In the order of ``classes_``. A row sums to 1 unless the target is multilabel.
         """
-        return _prediction.probabilities(self, self._check_rows(X))
+        return _prediction.probabilities(*self._read(X))
 
-    def predict_log_proba(self, X: ArrayLike) -> Array:
+    def predict_log_proba(self, X: object) -> Array:
         """Return the logarithm of each class's probability.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
             The rows.
 
         Returns
@@ -375,12 +307,12 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         proba = self.predict_proba(X)
         return np.log(proba, out=proba)
 
-    def decision_function(self, X: ArrayLike) -> Array:
+    def decision_function(self, X: object) -> Array:
         """Return the output units' summed inputs, before the sigmoid or softmax.
 
         Parameters
         ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
             The rows.
 
         Returns
@@ -388,33 +320,11 @@ class BPClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
             For two classes one score, which favours ``classes_[1]`` from 0 up.
         """
-        return _prediction.scores(self, self._check_rows(X))
+        model, source = self._read(X)
+        sums = _prediction.layer_values(model, source, len(model.network.coefs))
+        return sums.ravel() if sums.shape[1] == 1 else sums
 
-    def hidden_activations(self, X: ArrayLike, layer: int = -1) -> Array:
-        """Return the outputs of a hidden layer's units.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
-        layer : int, default=-1
-            An index into the hidden layers: 0 is the first and -1 the last.
-
-        Returns
-        -------
-        activations : ndarray of shape (n_samples, n_units)
-            The outputs.
-        """
-        rows = self._check_rows(X)
-        return _prediction.hidden_values(self, rows, check_layer(layer, len(self.coefs_) - 1))
-
-    def _check_rows(self, X: ArrayLike) -> Matrix:
-        if not hasattr(self, "coefs_"):
-            check_is_fitted(self, "coefs_")
-        return check_features(self, X, reset=False)
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = True
         return tags

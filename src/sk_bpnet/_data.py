@@ -1,55 +1,101 @@
 """Check the caller's ``X`` and ``sample_weight``, and never change them."""
 
+import copy
 from datetime import date, time, timedelta
-from typing import Any
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from ._typing import Array, Matrix
+from ._typing import Array, Csr, Matrix
 
 _CHUNK_CELLS = 2**16
 _DATE_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
 _NAN = (
-    "X contains NaN (a missing value) in column {}. Put an imputer, such as "
-    "sklearn.impute.SimpleImputer, first in the Pipeline."
+    "X contains NaN (a missing value) in column {}. Use encoding='auto', or put an imputer, such "
+    "as sklearn.impute.SimpleImputer, first in the Pipeline."
 )
 _INFINITY = (
-    "X contains infinity in column {}. Put a FunctionTransformer that clips it, or one that "
-    "turns it into NaN and then a SimpleImputer, first in the Pipeline."
+    "X contains infinity in column {}. Put a FunctionTransformer that clips it, or that turns it "
+    "into a gap, first in the Pipeline."
 )
 _TEXT = (
-    "X contains text in column {}, such as the string {!r}. Put a ColumnTransformer with an "
-    "encoder for that column, such as OneHotEncoder, first in the Pipeline."
+    "X contains text in column {}, such as the string {!r}. Give it to a network with "
+    "encoding='auto', or put an encoder for that column, such as OneHotEncoder, first in the "
+    "Pipeline."
 )
 _DATES = (
-    "X contains dates or times in column {}. Put a ColumnTransformer that turns them into "
-    "numbers, for example with skrub's DatetimeEncoder, first in the Pipeline."
+    "X contains dates or times in column {}. Give them to a network with encoding='auto', or put "
+    "a step that turns them into numbers, such as skrub's DatetimeEncoder, first in the Pipeline."
 )
 
 
-def check_features(estimator: Any, X: Any, *, reset: bool, allow_nan: bool = False) -> Matrix:
-    """Return ``X`` as a numeric array or a CSR matrix; record or check its columns."""
-    checked = X if _is_plain_table(X) else _convert(estimator, X)
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
-    if sparse.issparse(checked) and not checked.has_canonical_format:
-        checked = checked.copy()
-        checked.sum_duplicates()
-    _check_finite(checked, getattr(X, "columns", None), allow_nan)
+class Header(NamedTuple):
+    """The columns of a table, as scikit-learn sees them."""
+
+    n_features: int
+    names: list[str] | None
+
+    def attributes(self) -> dict[str, object]:
+        """Return the fitted attributes that record the columns."""
+        named = {} if self.names is None else {"feature_names_in_": np.array(self.names, object)}
+        return {"n_features_in_": self.n_features, **named}
+
+    def check(self, found: "Header", X: object, owner: str) -> None:
+        """Compare the header ``found`` in ``X``, with scikit-learn's errors and warnings."""
+        if found != self:  # it is asked only then, since it takes longer than a small prediction
+            stand_in = type(owner, (BaseEstimator,), self.attributes())()
+            validate_data(stand_in, X, reset=False, skip_check_array=True)
+
+    def name(self, column: int) -> str:
+        """Return a column's name or number, for a message."""
+        return str(column) if self.names is None else repr(self.names[column])
+
+
+def check_numbers(X: object) -> Matrix:
+    """Return ``X`` as a numeric array, with NaN for a masked cell, or as a sound CSR matrix."""
+    if sparse.issparse(X):
+        return _check_sparse(X)
+    if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
+        return np.where(np.ma.getmaskarray(X), np.nan, _convert(X.data))
+    return X if _is_plain_table(X) else _convert(X)
+
+
+def _check_sparse(X: sparse.sparray) -> Csr:
+    _check_indices(X)
+    if X.format != "csr" or X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    checked: Csr = X
     return checked
 
 
-def _is_plain_table(X: Any) -> bool:
+def _check_indices(X: sparse.sparray) -> None:
+    """Refuse what would make SciPy's loops, or ours, reach outside an array."""
+    try:
+        if X.format == "coo":
+            sparse.coo_array((X.data, (X.row, X.col)), X.shape)
+        elif hasattr(X, "check_format"):
+            copy.copy(X).check_format()  # it tidies the matrix as well
+        elif X.format == "lil":
+            X.tocsr().check_format()
+    except ValueError as error:
+        raise ValueError(f"X is a damaged sparse matrix with a bad index: {error}.") from error
+
+
+def _is_plain_table(X: object) -> TypeGuard[Array]:
     """Tell whether ``check_array``, which takes longer than a small prediction, is needless."""
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
 
 
-def _convert(estimator: Any, X: Any) -> Matrix:
+def _convert(X: object) -> Array:
     try:
-        converted = check_array(
-            X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X"
-        )
+        converted: Array = check_array(X, ensure_all_finite=False, input_name="X")
         if converted.dtype.kind == "O":  # as from a list that holds None
             converted = converted.astype(np.float64)
     except (TypeError, ValueError):
@@ -60,13 +106,14 @@ def _convert(estimator: Any, X: Any) -> Matrix:
     return converted
 
 
-def _refuse_non_numbers(X: Any) -> None:
+def _refuse_non_numbers(X: object) -> None:
     """Raise a helpful error if text, dates or gaps are why ``X`` did not convert."""
     cells = np.asarray(X)
     if cells.ndim != 2:
         return
-    for j in range(cells.shape[1]):
-        name = _column_name(getattr(X, "columns", None), j)
+    header = Header(cells.shape[1], list(X.columns) if hasattr(X, "columns") else None)
+    for j in range(header.n_features):
+        name = header.name(j)
         for cell in cells[:, j]:
             if type(cell).__name__ == "NAType":
                 raise ValueError(_NAN.format(name))
@@ -86,8 +133,9 @@ def _reads_as_number(text: str | bytes) -> bool:
     return True
 
 
-def _check_finite(X: Matrix, names: Any, allow_nan: bool) -> None:
-    values = X.data if sparse.issparse(X) else X
+def check_finite(X: Matrix, header: Header, *, allow_nan: bool) -> None:
+    """Refuse infinity and perhaps NaN, naming the column."""
+    values = X if isinstance(X, np.ndarray) else X.data
     if values.dtype.kind != "f":
         return
     with np.errstate(all="ignore"):
@@ -96,15 +144,11 @@ def _check_finite(X: Matrix, names: Any, allow_nan: bool) -> None:
     for is_bad, message in [(np.isinf, _INFINITY), *([] if allow_nan else [(np.isnan, _NAN)])]:
         bad = is_bad(values)
         if bad.any():
-            column = X.indices[bad].min() if sparse.issparse(X) else bad.any(axis=0).argmax()
-            raise ValueError(message.format(_column_name(names, column)))
+            column = bad.any(axis=0).argmax() if isinstance(X, np.ndarray) else X.indices[bad].min()
+            raise ValueError(message.format(header.name(int(column))))
 
 
-def _column_name(names: Any, column: int) -> str:
-    return str(column) if names is None else repr(list(names)[column])
-
-
-def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Array:
+def check_weights(weights: object, n_rows: int, name: str = "sample_weight") -> Array:
     """Return one finite, non-negative weight for each row."""
     if weights is None:
         return np.ones(n_rows)
@@ -135,7 +179,7 @@ def chunk_rows(n_columns: int) -> int:
     return max(1, _CHUNK_CELLS // n_columns)
 
 
-def for_kernel(values: Any, dtype: Any = np.float64) -> Array:
+def for_kernel(values: Array, dtype: DTypeLike = np.float64) -> Array:
     """Return a read-only C-ordered view or copy: each other kind of array would compile anew."""
     view = np.require(values, dtype, ["C", "A", "E"]).view()
     view.flags.writeable = False

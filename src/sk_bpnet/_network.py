@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,6 +68,31 @@ def pack(layout: Layout, coefs: Any, intercepts: Any, dtype: Any, name: str) -> 
     for layer, coef, intercept in zip(layers, coefs, intercepts, strict=True):
         layer[:-1], layer[-1] = coef, intercept
     return weights
+
+
+class Network(NamedTuple):
+    """Flat weights, and views of them by layer, so that an edit of a view counts."""
+
+    layout: Layout
+    weights: Array
+    coefs: list[Array]
+    intercepts: list[Array]
+
+    @classmethod
+    def of(cls, layout: Layout, weights: Array) -> "Network":
+        """View flat weights."""
+        layers = _layers(layout, weights)
+        return cls(
+            layout, weights, [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
+        )
+
+    def showing(self, coefs: Sequence[Array], intercepts: Sequence[Array]) -> "Network":
+        """Return this network if those are its own views, else one with their values."""
+        if list(map(id, (*coefs, *intercepts))) == list(map(id, self.coefs + self.intercepts)):
+            return self
+        return self.of(
+            self.layout, pack(self.layout, coefs, intercepts, self.weights.dtype, "The model")
+        )
 
 
 def start_weights(

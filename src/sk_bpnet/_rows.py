@@ -74,15 +74,15 @@ def _direction(size: int) -> Array:
     return np.asarray(np.sin(np.arange(1.0, size + 1)))
 
 
-def hold_out(targets: Array, weights: Array, fraction: float, seed: int) -> Array:
+def hold_out(strata: Array, weights: Array, fraction: float, seed: int) -> Array:
     """Mark a stratified ``fraction`` of the weighted rows, leaving each class two or more."""
     rows = np.random.default_rng(seed).permutation(weights.nonzero()[0])
-    strata = _strata(targets[rows])
+    strata = strata[rows]
     by_stratum = strata.argsort(kind="stable")
     rows, strata, sizes = rows[by_stratum], strata[by_stratum], np.bincount(strata)
     quota = np.minimum(np.floor(fraction * sizes + 0.5), sizes - 2)
     rank = np.arange(len(rows)) - (sizes.cumsum() - sizes)[strata]
-    held = np.zeros(len(targets), bool)
+    held = np.zeros(len(weights), bool)
     held[rows[rank < quota[strata]]] = True
     if not held.any():
         raise ValueError(
@@ -90,11 +90,3 @@ def hold_out(targets: Array, weights: Array, fraction: float, seed: int) -> Arra
             f"is less than one row (n_samples={len(rows)}). Raise it, or pass X_val and y_val."
         )
     return held
-
-
-def _strata(targets: Array) -> Array:
-    """Return each row's class or, for a multilabel target, its rarest label."""
-    if targets.shape[1] == 1:
-        return targets[:, 0]
-    rarest_first = targets[:, targets.sum(axis=0).argsort(kind="stable")]
-    return np.asarray((1 + rarest_first.argmax(axis=1)) * rarest_first.any(axis=1))

@@ -6,12 +6,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import Tags
 
 from . import _kernels
-from ._data import check_features, check_weights, chunk_rows, for_kernel, require_some_weight
-from ._estimator import working_copy
-from ._typing import Array, Matrix
+from ._data import (
+    Header,
+    check_finite,
+    check_numbers,
+    check_weights,
+    chunk_rows,
+    for_kernel,
+    require_some_weight,
+)
+from ._format import marked, unmarked
+from ._typing import Array, Csr, Matrix
 
 
 class _CannotCenterError(ValueError, TypeError):
@@ -60,7 +69,7 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
     def __init__(self, *, with_mean: bool = True) -> None:
         self.with_mean = with_mean
 
-    def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Compute each column's mean and standard deviation.
 
         Parameters
@@ -81,7 +90,7 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         return self._fit(X, sample_weight, reset=True)
 
     def partial_fit(
-        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Add rows to the running mean and standard deviation.
 
@@ -101,13 +110,15 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         """
         return self._fit(X, sample_weight, reset=not hasattr(self, "scale_"))
 
-    def transform(self, X: ArrayLike) -> Any:
+    def transform(self, X: ArrayLike, copy: bool | None = None) -> Matrix:
         """Return the z-scores, in float32 for float32 input and otherwise in float64.
 
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_samples, n_features)
             The rows.
+        copy : bool, default=None
+            ``False`` lets a writable float ``X`` be overwritten with the result.
 
         Returns
         -------
@@ -115,13 +126,23 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
             The standardised rows.
         """
         check_is_fitted(self)
-        if sparse.issparse(X):
-            return super().transform(X)
+        table = self._check(X, reset=False)
+        if not isinstance(table, np.ndarray):
+            scaled: Csr = super().transform(table, copy=copy)
+            return scaled
         # StandardScaler would round a large mean to float32 before subtracting it.
-        table = check_features(self, X, reset=False, allow_nan=True)
         z = table - (self.mean_ if self.with_mean else np.zeros(1))
-        z /= self.scale_
-        return z.astype(np.float32 if table.dtype == np.float32 else np.float64, copy=False)
+        dtype = np.float32 if table.dtype == np.float32 else np.float64
+        in_place = copy is False and table.dtype == dtype and table.flags.writeable
+        out = table if in_place else z if dtype is np.float64 else np.empty_like(table)
+        return np.asarray(np.divide(z, self.scale_, out=out, casting="same_kind"))
+
+    def _check(self, X: ArrayLike, reset: bool) -> Matrix:
+        table = check_numbers(X)
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+        check_finite(table, Header(table.shape[1], names), allow_nan=True)
+        return table
 
     def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool) -> Self:
         if not isinstance(self.with_mean, bool | np.bool_):
@@ -130,21 +151,32 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
             raise _CannotCenterError(
                 "Cannot center sparse matrices: pass `with_mean=False` instead."
             )
-        draft = working_copy(self)
-        table = check_features(draft, X, reset=reset, allow_nan=True)
+        draft = self._draft()
+        table = draft._check(X, reset)
         weights = check_weights(sample_weight, table.shape[0])
         if reset:
             require_some_weight(weights)
-        draft._observe(table, weights, reset)
+            draft._forget(table.shape[1])
+        draft._observe(table, weights)
         self.__dict__ = draft.__dict__
         return self
 
-    def _observe(self, X: Matrix, weights: Array, reset: bool) -> None:
+    def _forget(self, n_features: int) -> None:
+        self._moments, self._n_rows, self.n_samples_seen_ = np.zeros((3, n_features)), 0, 0.0
+
+    def _draft(self) -> Self:
+        """Return a shallow copy to fit on, so that a failure leaves the original whole."""
+        draft = object.__new__(type(self))  # copy.copy is slow, through __getstate__
+        vars(draft).update(vars(self))
+        return draft
+
+    def _observe(self, X: Matrix, weights: Array) -> None:
         """Add checked rows, replacing the fitted arrays rather than writing into them."""
-        if reset:
-            self._moments, self._n_rows, self.n_samples_seen_ = np.zeros((3, X.shape[1])), 0, 0.0
         self._moments = self._moments.copy()
-        (_observe_sparse if sparse.issparse(X) else _observe_dense)(self._moments, X, weights)
+        if isinstance(X, np.ndarray):
+            _observe_dense(self._moments, X, weights)
+        else:
+            _observe_sparse(self._moments, X, weights)
         if not np.isfinite(self._moments).all():
             column = np.isfinite(self._moments).all(axis=0).argmin()
             raise ValueError(
@@ -161,10 +193,30 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         sd, rounding = np.sqrt(self.var_), float(precision) * np.abs(self.mean_)
         self.scale_ = np.where(sd > rounding, sd, np.maximum(rounding, 1.0))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.array_api_support = False
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return marked(vars(self))
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(unmarked(stored)[0])
+
+
+def with_rows(
+    earlier: Standardizer | None, X: Matrix, weights: Array, header: Header
+) -> Standardizer:
+    """Return a new standardiser that has seen these checked rows as well."""
+    if earlier is None:
+        draft = Standardizer()
+        vars(draft).update(header.attributes())
+        draft._forget(header.n_features)
+    else:
+        draft = earlier._draft()
+    draft._observe(X, weights)
+    return draft
 
 
 def _observe_dense(moments: Array, X: Array, weights: Array) -> None:
@@ -174,7 +226,7 @@ def _observe_dense(moments: Array, X: Array, weights: Array) -> None:
         _kernels.observe_rows(moments, for_kernel(X[chunk]), weights[chunk])
 
 
-def _observe_sparse(moments: Array, X: Matrix, weights: Array) -> None:
+def _observe_sparse(moments: Array, X: Csr, weights: Array) -> None:
     """Add the stored cells, then each column's zeros as one heavy cell."""
     n_columns = X.shape[1]
     columns, cell_weights = for_kernel(X.indices, np.intp), weights.repeat(np.diff(X.indptr))

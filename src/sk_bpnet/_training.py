@@ -48,6 +48,12 @@ class Job(NamedTuple):
     max_epochs: int
     n_threads: int
     verbose: bool
+    n_rows: float  # the n of the penalty's l2 / n
+
+    @property
+    def validates(self) -> bool:
+        """Whether there are validation rows."""
+        return len(self.validation.visits) > 0
 
 
 class Result(NamedTuple):
@@ -55,7 +61,7 @@ class Result(NamedTuple):
 
     state: State
     curves: Array
-    status: int
+    stop_reason: str
     best_epoch: int  # 0 if no epoch did better on the validation rows than the start
 
 
@@ -84,7 +90,13 @@ def train(job: Job, state: State) -> Result:
         int(progress["steps"]),
         float(progress["rate_factor"]),
     )
-    return Result(after, curves, status, int(progress["best_epoch"]))
+    return Result(after, curves, _stop_reason(job, status), int(progress["best_epoch"]))
+
+
+def _stop_reason(job: Job, status: int) -> str:
+    if status == _kernels.NO_CHANGE:
+        return "early_stopping" if job.validates else "no_improvement"
+    return "sse_goal" if status == _kernels.SSE_GOAL else "max_iter"
 
 
 def watched_loss(job: Job, state: State) -> float:

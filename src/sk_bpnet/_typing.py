@@ -1,9 +1,27 @@
-"""Names for the array types that the package passes around."""
+"""Names for the types that the package passes around."""
 
-from typing import Any, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-# A 2-d NumPy array or a SciPy CSR matrix, which share no base class.
-Matrix: TypeAlias = Any
+FloatType: TypeAlias = type[np.float32] | type[np.float64]
+
+
+class Csr(Protocol):
+    """What we use of SciPy's CSR matrices and arrays, which ship no types."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+    dtype: np.dtype[Any]
+
+    def __getitem__(self, rows: slice) -> Self: ...
+
+    def toarray(self) -> Array:
+        """Return the cells as a dense array."""
+
+
+Matrix: TypeAlias = Array | Csr

@@ -12,7 +12,6 @@ from sklearn.pipeline import Pipeline
 from ._classifier import BPClassifier
 from ._final_step import fitted_network
 from ._kernels import INPUT_BOUND
-from ._labels import is_multiclass
 from ._standardizer import Standardizer
 from ._typing import Array
 
@@ -138,7 +137,7 @@ def _probabilities(graph: _Graph, sums: str, model: BPClassifier) -> str:
 
 
 def _labels(graph: _Graph, sums: str, model: BPClassifier) -> str:
-    if is_multiclass(model):
+    if model._model.head.exclusive:
         winners = graph.node("ArgMax", sums, axis=1, keepdims=0)
     else:
         winners = graph.node("Cast", graph.node("GreaterOrEqual", sums, 0.0), to=TensorProto.INT64)

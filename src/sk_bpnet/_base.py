@@ -1,0 +1,161 @@
+"""What the classifier and the regressor share. This is the only writer of fitted state."""
+
+from typing import Any, ClassVar, Self
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from . import _fitting, _prediction
+from ._defaults import TEXTBOOK
+from ._encoding import Source, open_table
+from ._fitting import Call, Examples
+from ._heads import Head
+from ._model import Model
+from ._settings import check_can_begin_stream, check_settings, is_int
+from ._typing import Array
+
+
+_ONLY_CHOICES = {"encoding": "plain", "momentum": "damped"}
+
+
+class BaseNetwork(BaseEstimator):  # type: ignore[misc]
+    """A network trained by back-propagation with momentum."""
+
+    _head_type: ClassVar[type[Head]]
+    _model: Model
+    coefs_: list[Array]
+    intercepts_: list[Array]
+
+    @classmethod
+    def textbook(cls, **overrides: object) -> Self:
+        """Return the classic method, with no penalty, squashing, clipping, warm-up or averaging.
+
+        That is one z-score per column, three sigmoid hidden units, squared error, the full
+        batch, ``alpha=0.3``, ``mc=0.8``, 2000 epochs, ``sse_goal=0.01``, start weights within
+        ±1, and float64.
+
+        Parameters
+        ----------
+        **overrides : dict
+            Parameters to set differently.
+
+        Returns
+        -------
+        model : estimator
+            An unfitted estimator.
+        """
+        return cls(**TEXTBOOK | overrides)
+
+    def fit(
+        self,
+        X: object,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: object = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+    ) -> Self:
+        """Train the network. A failure or Ctrl-C leaves the estimator as it was.
+
+        Parameters
+        ----------
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
+            The rows, in any units.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            For a classifier the labels, or a 0/1 matrix for a multilabel target. For a
+            regressor the real values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights on any scale. Zero drops a row.
+        X_val : {array-like, frame, sparse matrix} of shape (n_val, n_features), default=None
+            Rows for ``early_stopping`` to watch, in place of a share of ``X``.
+        y_val : array-like of shape (n_val,) or (n_val, n_outputs), default=None
+            Their targets.
+        sample_weight_val : array-like of shape (n_val,), default=None
+            Their weights.
+
+        Returns
+        -------
+        self : estimator
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            For a bad parameter or bad data, or if training diverges.
+
+        Warns
+        -----
+        ConvergenceWarning
+            If training blew up yet stayed finite, learned nothing, or a layer's units died.
+        """
+        examples = Examples(X, y, sample_weight)
+        validation = Examples(X_val, y_val, sample_weight_val)
+        return self._publish(_fitting.fit(self._call(streams=False), examples, validation))
+
+    def hidden_activations(self, X: object, layer: int = -1) -> Array:
+        """Return the outputs of a hidden layer's units, computed in float64.
+
+        Parameters
+        ----------
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        layer : int, default=-1
+            An index into the hidden layers: 0 is the first and -1 the last.
+
+        Returns
+        -------
+        activations : ndarray of shape (n_samples, n_units)
+            The outputs.
+        """
+        model, source = self._read(X)
+        n_hidden = len(model.structure.hidden_layer_sizes)
+        if not (is_int(layer) and -n_hidden <= layer < n_hidden):
+            raise ValueError(
+                f"layer must be an index into the model's {n_hidden} hidden layers; got {layer!r}."
+            )
+        return _prediction.layer_values(model, source, 1 + int(layer) % n_hidden)
+
+    def _call(self, *, streams: bool) -> Call:
+        settings = check_settings(vars(self) | _ONLY_CHOICES, self._head_type.losses)
+        earlier = None
+        if (streams or settings.warm_start) and self.__sklearn_is_fitted__():
+            earlier = self._current_model()
+        elif (streams or settings.warm_start) and hasattr(self, "coefs_"):
+            raise ValueError(
+                "coefs_ was set on a model that has never been fitted, so there is nothing to go "
+                "on from. To start from given weights, pass init=(coefs, intercepts)."
+            )
+        elif streams:
+            check_can_begin_stream(settings)
+        return Call(type(self).__name__, settings, self._head_type, earlier)
+
+    def _publish(self, model: Model) -> Self:
+        fitted = model.attributes() | {"_model": model}
+        kept = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
+        self.__dict__ = kept | fitted  # in one step, which Ctrl-C cannot split
+        return self
+
+    def _current_model(self) -> Model:
+        """Return the fitted model, with any weights that the user has set since."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        model = self._model
+        network = model.network.showing(self.coefs_, self.intercepts_)
+        return model if network is model.network else model._replace(network=network)
+
+    def _read(self, X: object) -> tuple[Model, Source]:
+        model = self._current_model()
+        table, header, _ = open_table(X, model.structure.encoding)
+        model.encoder.header.check(header, X, type(self).__name__)
+        return model, model.encoder.read(table)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
