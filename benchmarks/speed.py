@@ -64,7 +64,7 @@ def pair(hidden, activation, batch_size, epochs, ours=None, theirs=None, with_me
         random_state=0,
         **same,
     )
-    model = BPClassifier(hidden, alpha=ALPHA, mc=MC, random_state=0, **same)
+    model = BPClassifier(hidden, alpha=ALPHA, mc=MC, l2=1, encoding="plain", random_state=0, **same)
     scaled = make_pipeline(StandardScaler(with_mean=with_mean), mlp.set_params(**theirs or {}))
     return model.set_params(**ours or {}), scaled
 

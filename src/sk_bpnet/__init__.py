@@ -1,6 +1,7 @@
-"""The back-propagation network with momentum, as a scikit-learn classifier."""
+"""The back-propagation network with momentum, as scikit-learn estimators."""
 
 from ._classifier import BPClassifier
+from ._regressor import BPRegressor
 from ._standardizer import Standardizer
 
-__all__ = ["BPClassifier", "Standardizer"]
+__all__ = ["BPClassifier", "BPRegressor", "Standardizer"]

@@ -2,12 +2,13 @@
 
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from . import _fitting, _prediction
+from . import _fitting, _prediction, _storage
 from ._defaults import TEXTBOOK
 from ._encoding import Source, open_table
 from ._fitting import Call, Examples
@@ -15,9 +16,6 @@ from ._heads import Head
 from ._model import Model
 from ._settings import check_can_begin_stream, check_settings, is_int
 from ._typing import Array
-
-
-_ONLY_CHOICES = {"encoding": "plain", "momentum": "damped"}
 
 
 class BaseNetwork(BaseEstimator):  # type: ignore[misc]
@@ -95,6 +93,26 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         validation = Examples(X_val, y_val, sample_weight_val)
         return self._publish(_fitting.fit(self._call(streams=False), examples, validation))
 
+    @property
+    def input_names_(self) -> Array:
+        """The name of each input unit, in the order of the rows of ``coefs_[0]``."""
+        return np.array(self._current_model().encoder.input_names, object)
+
+    def network_inputs(self, X: object) -> Array:
+        """Return what the first layer sees, computed in float64.
+
+        Parameters
+        ----------
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        inputs : ndarray of shape (n_samples, n_inputs)
+            A column for each of ``input_names_``. It is dense even if ``X`` is sparse.
+        """
+        return _prediction.network_inputs(*self._read(X))
+
     def hidden_activations(self, X: object, layer: int = -1) -> Array:
         """Return the outputs of a hidden layer's units, computed in float64.
 
@@ -119,7 +137,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         return _prediction.layer_values(model, source, 1 + int(layer) % n_hidden)
 
     def _call(self, *, streams: bool) -> Call:
-        settings = check_settings(vars(self) | _ONLY_CHOICES, self._head_type.losses)
+        settings = check_settings(vars(self), self._head_type.losses)
         earlier = None
         if (streams or settings.warm_start) and self.__sklearn_is_fitted__():
             earlier = self._current_model()
@@ -148,7 +166,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: object) -> tuple[Model, Source]:
         model = self._current_model()
-        table, header, _ = open_table(X, model.structure.encoding)
+        table, header, _ = open_table(X)
         model.encoder.header.check(header, X, type(self).__name__)
         return model, model.encoder.read(table)
 
@@ -158,4 +176,11 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.encoding == "auto" and isinstance(self.init, str)
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _storage.dump_estimator(vars(self))
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        vars(self).update(_storage.load_estimator(stored))

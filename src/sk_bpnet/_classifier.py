@@ -169,6 +169,7 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
         activation: Literal["relu", "sigmoid", "logistic", "tanh"] = "relu",
         alpha: float = 1.0,
         mc: float = 0.8,
+        momentum: Literal["damped", "classic", "nesterov"] = "damped",
         loss: Literal["log_loss", "squared_error"] = "log_loss",
         batch_size: int | Auto | None = "auto",
         schedule: Literal["constant", "adaptive"] = "constant",
@@ -179,8 +180,10 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
         class_weight: ClassWeight = None,
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
-        n_iter_no_change: int | None = None,
+        n_iter_no_change: float | None = None,
         tol: float | None = None,
+        encoding: Literal["auto", "plain"] = "auto",
+        categorical_features: ArrayLike | None = "from_dtype",
         standardize: bool = True,
         squash: float | None = 4.0,
         max_grad_norm: float | None = 0.7,
@@ -199,6 +202,7 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
         self.activation = activation
         self.alpha = alpha
         self.mc = mc
+        self.momentum = momentum
         self.loss = loss
         self.batch_size = batch_size
         self.schedule = schedule
@@ -211,6 +215,8 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
+        self.encoding = encoding
+        self.categorical_features = categorical_features
         self.standardize = standardize
         self.squash = squash
         self.max_grad_norm = max_grad_norm

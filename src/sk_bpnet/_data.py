@@ -133,8 +133,10 @@ def _reads_as_number(text: str | bytes) -> bool:
     return True
 
 
-def check_finite(X: Matrix, header: Header, *, allow_nan: bool) -> None:
-    """Refuse infinity and perhaps NaN, naming the column."""
+def check_finite(
+    X: Matrix, header: Header, *, allow_nan: bool, columns: Array | None = None
+) -> None:
+    """Refuse infinity and perhaps NaN, naming the column; ``X`` may hold only some ``columns``."""
     values = X if isinstance(X, np.ndarray) else X.data
     if values.dtype.kind != "f":
         return
@@ -145,7 +147,9 @@ def check_finite(X: Matrix, header: Header, *, allow_nan: bool) -> None:
         bad = is_bad(values)
         if bad.any():
             column = bad.any(axis=0).argmax() if isinstance(X, np.ndarray) else X.indices[bad].min()
-            raise ValueError(message.format(header.name(int(column))))
+            raise ValueError(
+                message.format(header.name(int(column if columns is None else columns[column])))
+            )
 
 
 def check_weights(weights: object, n_rows: int, name: str = "sample_weight") -> Array:
@@ -181,6 +185,7 @@ def chunk_rows(n_columns: int) -> int:
 
 def for_kernel(values: Array, dtype: DTypeLike = np.float64) -> Array:
     """Return a read-only C-ordered view or copy: each other kind of array would compile anew."""
-    view = np.require(values, dtype, ["C", "A", "E"]).view()
-    view.flags.writeable = False
+    view = np.ascontiguousarray(values, dtype)
+    view = view.view() if view.flags.aligned else view.copy()
+    view.setflags(write=False)
     return view

@@ -16,6 +16,7 @@ TEXTBOOK: dict[str, object] = {
     "sse_goal": 0.01,
     "init": "uniform",
     "dtype": "float64",
+    "encoding": "plain",
     "standardize": True,
     "l2": 0.0,
     "dropout": 0.0,
@@ -40,10 +41,16 @@ def epoch_budget(settings: Settings, n_rows: int, n_weights: int) -> int:
     """Return the most epochs that ``fit`` may run."""
     if settings.max_iter != "auto":
         return settings.max_iter
-    steps_per_epoch = max(1, n_rows / max(batch_rows(settings, n_rows), settings.full_step_rows))
-    affordable = math.ceil(2e11 / (n_rows * n_weights))
-    epochs = max(min(40, affordable), math.ceil(600 / steps_per_epoch))
+    step_rows = max(batch_rows(settings, n_rows), min(settings.full_step_rows, n_rows))
+    epochs = auto_epochs(n_rows, step_rows, n_weights)
     return 5 * epochs if settings.early_stopping else epochs
+
+
+def auto_epochs(n_rows: int, step_rows: int, n_weights: int) -> int:
+    """Return the epochs that a table needs."""
+    affordable = math.ceil(2e11 / (n_rows * n_weights))
+    steps = min(900, max(100, 2e8 / n_weights))
+    return max(min(45, affordable), math.ceil(steps / max(1, n_rows / step_rows)))
 
 
 def auto_decay(n_rows: float, n_features: int, n_classes: int, input_scale: float) -> float:
@@ -57,5 +64,5 @@ def patience_and_tol(settings: Settings) -> tuple[float, float]:
     """Return how many epochs may pass without which gain; no end of them unless asked."""
     patience, tol = settings.n_iter_no_change, settings.tol
     if not settings.early_stopping and patience is None and tol is None:
-        return -1.0, 0.0
+        return math.inf, 0.0
     return float(patience or 10), 1e-4 if tol is None else float(tol)

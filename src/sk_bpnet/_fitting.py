@@ -12,18 +12,22 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from . import _defaults, _network, _rows
+from . import _jobs, _network, _rows
 from ._data import check_weights, require_some_weight
 from ._diagnosis import Problem, diagnose
-from ._encoding import Encoder, Source, learn_encoder, open_table
+from ._encoding import learn_encoder, open_table
 from ._heads import Head
-from ._kernels import Rows, Rule, Watch
+from ._jobs import Draft, Table
 from ._model import Curves, Model, Report, Tally
 from ._network import Network
+from ._penalty import Tuning
 from ._settings import Settings, check_same_structure
-from ._threads import single_threaded_blas
 from ._training import Job, Result, State, train, watched_loss
 from ._typing import Array
+
+# In a shuffled stream, the chance that a class with this many rows then stays away for as long
+# as it took to bring them is about one in a million.
+_MISSED_ROWS = 20
 
 
 class Examples(NamedTuple):
@@ -43,21 +47,6 @@ class Call(NamedTuple):
     earlier: Model | None  # the model to go on from
 
 
-class _Table(NamedTuple):
-    source: Source
-    targets: Array
-    weights: Array
-
-
-class _Draft(NamedTuple):
-    """The parts of a model that are settled before training."""
-
-    seed: int
-    encoder: Encoder
-    head: Head
-    tally: Tally
-
-
 def fit(call: Call, examples: Examples, validation: Examples) -> Model:
     """Train on a whole table."""
     settings = call.settings
@@ -67,22 +56,20 @@ def fit(call: Call, examples: Examples, validation: Examples) -> Model:
     if validation.X is not None:
         held_out = _read_validation(call, draft, validation)
     draft = draft._replace(tally=_counted(_no_rows(draft.head), draft.head, table))
-    with single_threaded_blas() as n_threads:
-        job = _table_job(settings, draft, table, held_out, n_threads)
-        curves = call.earlier.curves.copy() if call.earlier else Curves()
-        return _train(call, draft, job, curves)
+    job = _jobs.table_job(settings, draft, table, held_out)
+    return _train(call, draft, job, call.earlier.curves.copy() if call.earlier else Curves())
 
 
 def partial_fit(call: Call, examples: Examples, classes: Array | None) -> Model:
     """Train for one epoch on a chunk of a stream."""
+    settings, earlier = call.settings, call.earlier
     draft, table, _ = _read(call, examples, classes=classes, streams=True)
-    draft = draft._replace(tally=_counted(draft.tally, draft.head, table))
-    factors = draft.head.group_weights(call.settings.class_weight, draft.tally.group_totals)
-    if call.earlier and not factors[draft.head.groups(table.targets)] @ table.weights:
-        return call.earlier._replace(encoder=draft.encoder, tally=draft.tally)
-    with single_threaded_blas() as n_threads:
-        job = _chunk_job(call, draft, table, n_threads)
-        return _train(call, draft, job, call.earlier.curves if call.earlier else Curves())
+    tally = _counted(draft.tally, draft.head, table)
+    draft = draft._replace(tally=_warn_if_sorted(tally, draft.head, table))
+    if earlier and not _jobs.weigh(settings, draft, table)[0].any():
+        return earlier._replace(encoder=draft.encoder, tally=draft.tally)
+    job = _jobs.chunk_job(settings, draft, table, earlier.state.rate_factor if earlier else 1.0)
+    return _train(call, draft, job, earlier.curves if earlier else Curves())
 
 
 # Reading.
@@ -105,10 +92,10 @@ def _read(
     classes: Array | None = None,
     splits: bool = False,
     streams: bool = False,
-) -> tuple[_Draft, _Table, _Table | None]:
+) -> tuple[Draft, Table, Table | None]:
     """Check the data, to begin a model or against the earlier one; perhaps hold rows out."""
     settings, earlier = call.settings, call.earlier
-    X, header, n_rows = open_table(examples.X, settings.encoding)
+    X, header, n_rows = open_table(examples.X)
     y, weights = _read_outcomes(call, examples, n_rows, "")
     if earlier:
         check_same_structure(settings, earlier.structure)
@@ -126,9 +113,9 @@ def _read(
         encoder = earlier.encoder.after(source, own) if streams else earlier.encoder
     else:
         encoder, source = learn_encoder(settings, X, header, own)
-    draft = _Draft(seed, encoder, head, earlier.tally if earlier else _no_rows(head))
-    held_out = _Table(source, targets, weights * held) if splits else None
-    return draft, _Table(source, targets, own), held_out
+    draft = Draft(seed, encoder, head, earlier.tally if earlier else _no_rows(head))
+    held_out = Table(source, targets, weights * held) if splits else None
+    return draft, Table(source, targets, own), held_out
 
 
 def _read_outcomes(call: Call, examples: Examples, n_rows: int, suffix: str) -> tuple[Array, Array]:
@@ -140,16 +127,16 @@ def _read_outcomes(call: Call, examples: Examples, n_rows: int, suffix: str) -> 
     return y, check_weights(examples.weights, len(y), f"sample_weight{suffix}")
 
 
-def _read_validation(call: Call, draft: _Draft, validation: Examples) -> _Table:
+def _read_validation(call: Call, draft: Draft, validation: Examples) -> Table:
     try:
-        X, header, n_rows = open_table(validation.X, call.settings.encoding)
+        X, header, n_rows = open_table(validation.X)
         draft.encoder.header.check(header, validation.X, call.owner)
         source = draft.encoder.read(X)
     except ValueError as error:
         raise ValueError(f"X_val cannot be used: {error}") from error
     y, weights = _read_outcomes(call, validation, n_rows, "_val")
     require_some_weight(weights, "sample_weight_val")
-    return _Table(source, draft.head.encode(y, weights > 0, "y_val"), weights)
+    return Table(source, draft.head.encode(y, weights > 0, "y_val"), weights)
 
 
 def _seed(settings: Settings) -> int:
@@ -162,123 +149,48 @@ def _no_rows(head: Head) -> Tally:
     return Tally(0, np.zeros(head.n_groups))
 
 
-def _counted(tally: Tally, head: Head, table: _Table) -> Tally:
+def _counted(tally: Tally, head: Head, table: Table) -> Tally:
     totals = np.bincount(head.groups(table.targets), table.weights, head.n_groups)
     n_rows = tally.n_rows + int(np.count_nonzero(table.weights))
     return tally._replace(n_rows=n_rows, group_totals=tally.group_totals + totals)
 
 
-# Translating the settings for the trainer.
-
-
-def _weigh(settings: Settings, draft: _Draft, table: _Table) -> tuple[Array, float]:
-    """Return the rows' weights with their classes', and that total over all the rows seen."""
-    factors = draft.head.group_weights(settings.class_weight, draft.tally.group_totals)
-    weights = table.weights * factors[draft.head.groups(table.targets)]
-    require_some_weight(weights, "sample_weight times class_weight")
-    return weights, float(draft.tally.group_totals @ factors)
-
-
-def _table_job(
-    settings: Settings, draft: _Draft, table: _Table, held_out: _Table | None, n_threads: int
-) -> Job:
-    weights, _ = _weigh(settings, draft, table)
-    counts = _rows.as_counts(weights)
-    inputs = draft.encoder.inputs(table.source, settings.dtype, n_threads)
-    data = _rows.for_fit(inputs, table.targets, counts, settings.dtype, settings.shuffle)
-    job = _job(settings, draft, data, float(weights.sum()), float(counts.sum()), n_threads)
-    if not held_out:
-        return job
-    if held_out.source is not table.source:
-        inputs = draft.encoder.inputs(held_out.source, settings.dtype, n_threads)
-        if type(inputs) is not type(data.inputs):
-            raise ValueError("X and X_val must be both sparse or both dense.")
-    counts = _rows.as_counts(_weigh(settings, draft, held_out)[0])
-    rows = _rows.for_fit(inputs, held_out.targets, counts, settings.dtype, shuffle=False)
-    return job._replace(validation=rows)
-
-
-def _chunk_job(call: Call, draft: _Draft, table: _Table, n_threads: int) -> Job:
-    """Return one epoch on rows that are only part of the data."""
-    settings, n_rows = call.settings, draft.tally.n_rows
-    weights, total = _weigh(settings, draft, table)
-    inputs = draft.encoder.inputs(table.source, settings.dtype, n_threads)
-    # Against the whole stream's mean, so that a weight counts even in a chunk of one row.
-    data = _rows.in_given_order(inputs, table.targets, weights * (n_rows / total), settings.dtype)
-    job = _job(settings, draft, data, total, n_rows, n_threads)
-    rule = job.rule._replace(full_step_rows=settings.full_step_rows)
-    # A chunk's own loss nearly always falls, so it may not raise the adaptive rate further.
-    reached = max(1.0, call.earlier.state.rate_factor) if call.earlier else 1.0
-    return job._replace(max_epochs=1, rule=rule, watch=job.watch._replace(max_rate_factor=reached))
-
-
-def _job(
-    settings: Settings,
-    draft: _Draft,
-    data: Rows,
-    total_weight: float,
-    evidence: float,
-    n_threads: int,
-) -> Job:
-    """Translate the settings, in the exact types that the kernels are compiled for.
-
-    ``evidence`` is how many rows the data is worth, whatever the scale of its weights.
-    """
-    sizes = [draft.encoder.n_inputs, *settings.hidden_layer_sizes, draft.head.n_outputs]
-    layout = _network.make_layout(
-        sizes,
-        settings.activation,
-        exclusive=draft.head.exclusive,
-        squared_error=draft.head.loss == "squared_error",
-        sparse=not isinstance(data.inputs, np.ndarray),
-    )
-    n_visits = len(data.visits)
-    n_rows = float(max(total_weight, draft.tally.n_rows))  # weights may sum to 1
-    if settings.l2 == "auto":
-        shape = evidence, draft.encoder.n_inputs, max(2, draft.head.n_outputs)
-        decay = _defaults.auto_decay(*shape, _input_scale(settings, data))
-    else:
-        decay = settings.l2 / n_rows
-    rule = Rule(
-        alpha=float(settings.alpha),
-        mc=float(settings.mc),
-        batch_size=_defaults.batch_rows(settings, n_visits),
-        shuffle=settings.shuffle,
-        decay=decay,
-        dropout=float(settings.dropout),
-        max_grad_norm=float(settings.max_grad_norm or np.inf),
-        full_step_rows=min(settings.full_step_rows, n_visits),
-        warmup_steps=settings.warmup_steps,
-        average_steps=settings.average_steps,
-    )
-    goal = -1.0 if settings.sse_goal is None else settings.sse_goal / n_rows
-    adaptive = settings.schedule == "adaptive"
-    watch = Watch(adaptive, np.inf, goal, *_defaults.patience_and_tol(settings))
-    epochs = _defaults.epoch_budget(settings, n_visits, _network.n_weights(layout))
-    nothing = data._replace(visits=data.visits[:0])
-    return Job(
-        layout, rule, watch, data, nothing, epochs, n_threads, bool(settings.verbose), n_rows
-    )
-
-
-def _input_scale(settings: Settings, data: Rows) -> float:
-    """Return how small the inputs are; the defaults are set for z-scores, whose scale is 1."""
-    return 1.0 if settings.standardize else min(1.0, _rows.root_mean_square(data))
+def _warn_if_sorted(tally: Tally, head: Head, table: Table) -> Tally:
+    """Warn once if a class that was common has stayed away too long for chance."""
+    if head.n_groups == 1 or tally.warned_of_order:
+        return tally
+    counts = np.bincount(head.groups(table.targets), table.weights > 0, head.n_groups)
+    seen, absent = np.zeros((2, head.n_groups)) if tally.order is None else tally.order
+    seen, absent = seen + counts, (absent + counts.sum()) * (counts == 0)
+    missed = np.minimum(seen, absent * seen / np.maximum(seen.sum() - absent, 1))
+    if warned := bool(missed.max() >= _MISSED_ROWS):
+        warnings.warn(
+            "The stream seems sorted by class: a class that was common has not come for "
+            f"{absent[missed.argmax()]:.0f} rows, and the network forgets it. Shuffle the rows.",
+            stacklevel=4,
+        )
+    return tally._replace(order=np.array([seen, absent]), warned_of_order=warned)
 
 
 # Training.
 
 
-def _train(call: Call, draft: _Draft, job: Job, curves: Curves) -> Model:
+def _train(call: Call, draft: Draft, job: Job, curves: Curves) -> Model:
     start, result = _best_run(call, draft, job)
-    tally = _warn_if_troubled(draft.tally, diagnose(job, start, result), len(job.data.visits))
+    tally = _warn_if_troubled(
+        draft.tally, diagnose(job, draft.head, start, result), len(job.data.visits)
+    )
     best_iter = None
     if job.validates:  # if no epoch did better, the one that a warm fit started from
         incoming = call.earlier.report.best_iter if call.earlier else None
         best_iter = result.best_epoch or incoming or len(curves.loss)
-    l2 = job.rule.decay * job.n_rows if call.settings.l2 == "auto" else float(call.settings.l2)
+    l2 = (
+        job.decay * result.state.tuning.strength * job.n_rows
+        if call.settings.l2 == "auto"
+        else float(call.settings.l2)
+    )
     report = Report(len(result.curves), result.stop_reason, best_iter, l2)
-    network = Network.of(job.layout, result.state.model.copy())
+    network = Network.of(job.layout, result.state.model)
     seed, encoder, head, _ = draft
     curves.extend(result.curves, job.validates)
     return Model(
@@ -286,9 +198,9 @@ def _train(call: Call, draft: _Draft, job: Job, curves: Curves) -> Model:
     )
 
 
-def _best_run(call: Call, draft: _Draft, job: Job) -> tuple[State, Result]:
+def _best_run(call: Call, draft: Draft, job: Job) -> tuple[State, Result]:
     if call.earlier:
-        state = _resumed_state(call.earlier, job)
+        state = _resumed_state(call.settings, call.earlier, job)
         return state, train(job, state)
     runs = ((state, train(job, state)) for state in _start_states(call.settings, draft, job))
     if call.settings.n_init == 1:
@@ -296,17 +208,27 @@ def _best_run(call: Call, draft: _Draft, job: Job) -> tuple[State, Result]:
     return min(runs, key=lambda run: watched_loss(job, run[1].state))
 
 
-def _start_states(settings: Settings, draft: _Draft, job: Job) -> Iterator[State]:
-    rng, scale = np.random.default_rng(draft.seed), _input_scale(settings, job.data)
+def _start_states(settings: Settings, draft: Draft, job: Job) -> Iterator[State]:
+    rng, scale = np.random.default_rng(draft.seed), _jobs.input_scale(settings, job.data)
     for _ in range(settings.n_init):
-        weights = _network.start_weights(job.layout, settings.init, settings.dtype, rng, scale)
+        weights = _network.start_weights(
+            job.layout,
+            settings.init,
+            settings.dtype,
+            rng,
+            scale,
+            draft.encoder.header.n_features * 0,
+            1,
+        )
         yield State.starting_at(weights, int(rng.integers(2**62)))
 
 
-def _resumed_state(earlier: Model, job: Job) -> State:
+def _resumed_state(settings: Settings, earlier: Model, job: Job) -> State:
     state, published = earlier.state, earlier.network.weights
     if not np.array_equal(published, state.model):  # the user has set coefs_ or intercepts_
         state = state._replace(parameters=State.starting_at(published, state.seed).parameters)
+    if settings.l2 != "auto":
+        state = state._replace(tuning=Tuning())
     return state if job.watch.adaptive else state._replace(rate_factor=1.0)
 
 
@@ -314,5 +236,5 @@ def _warn_if_troubled(tally: Tally, problem: Problem | None, n_rows: int) -> Tal
     """Warn once, when a symptom has shown on enough rows in a run of calls."""
     troubled = tally.troubled_rows + n_rows if problem else 0
     if problem and tally.troubled_rows < problem.rows_needed <= troubled:
-        warnings.warn(problem.message, ConvergenceWarning, stacklevel=6)
+        warnings.warn(problem.message, ConvergenceWarning, stacklevel=5)
     return tally._replace(troubled_rows=troubled)

@@ -2,13 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import xlogy
 
 from . import _targets
+from ._data import Header
+from ._encoding.schema import Block
+from ._encoding.sketch import Sketch
+from ._kernels.records import INPUT_BOUND, Rows
 from ._settings import ClassWeight
+from ._standardizer import Standardizer, unfitted, with_rows
 from ._typing import Array
 
 
@@ -50,7 +57,7 @@ class Head(ABC):
         """Return what ``predict`` does, given the output units' sums."""
 
     @abstractmethod
-    def loss_of_guessing(self) -> float:
+    def loss_of_guessing(self, rows: Rows) -> float:
         """Return the loss of a network whose output sums are all about zero."""
 
     @abstractmethod
@@ -60,6 +67,11 @@ class Head(ABC):
     def after(self, y: Array, weights: Array) -> Self:
         """Return the head once a stream has shown these rows too."""
         return self
+
+    @property
+    def units(self) -> Array:
+        """What a step of 1 in each target is in the user's units."""
+        return np.ones(self.n_outputs)
 
     @property
     def n_groups(self) -> int:
@@ -109,7 +121,7 @@ class Labels(Head):
     def link(self) -> str:
         return "sigmoid"
 
-    def loss_of_guessing(self) -> float:
+    def loss_of_guessing(self, rows: Rows) -> float:
         return self.n_outputs * (1 / 8 if self.loss == "squared_error" else float(np.log(2)))
 
     def attributes(self) -> dict[str, object]:
@@ -143,7 +155,7 @@ class _Rivals(Labels):
         return len(self.classes)
 
     def groups(self, targets: Array) -> Array:
-        return targets[:, 0]
+        return targets[:, 0].astype(np.intp)
 
     def group_weights(self, class_weight: ClassWeight, totals: Array) -> Array:
         if class_weight is None:
@@ -183,7 +195,7 @@ class Multiclass(_Rivals):
     def decode(self, outputs: Array) -> Array:
         return np.asarray(self.classes[outputs.argmax(axis=1)])
 
-    def loss_of_guessing(self) -> float:
+    def loss_of_guessing(self, rows: Rows) -> float:
         n_classes = len(self.classes)
         return float(np.log(n_classes)) if self.loss == "log_loss" else (1 - 1 / n_classes) / 2
 
@@ -207,3 +219,88 @@ class Multilabel(Labels):
         if class_weight is not None:
             raise ValueError("class_weight does not apply to a multilabel y. Use sample_weight.")
         return super().group_weights(class_weight, totals)
+
+
+@dataclass(frozen=True)
+class Real(Head):
+    """Real values, each on a unit of its own and in units of its own spread."""
+
+    row_shape: tuple[int, ...]  # () if y was a vector
+    statistics: Standardizer | Sketch  # the latter where wild targets are to change little
+
+    losses = ("squared_error", "absolute_error", "poisson")
+    check = staticmethod(_targets.check_real_values)
+
+    @staticmethod
+    def begin(loss: str, y: Array, weights: Array, classes: Array | None) -> Head:
+        """Measure the targets."""
+        count = y[0].size
+        empty = Sketch.empty(count) if loss == "absolute_error" else unfitted(Header(count, None))
+        return Real(loss, y.shape[1:], empty).after(y, weights)
+
+    def after(self, y: Array, weights: Array) -> Self:
+        values = self._columns(y, "y")
+        if isinstance(self.statistics, Sketch):
+            block = Block(np.arange(self.n_outputs), values)
+            return replace(self, statistics=self.statistics.after([block], weights))
+        return replace(self, statistics=with_rows(self.statistics, values, weights))
+
+    @cached_property
+    def centres_and_spreads(self) -> tuple[Array, Array]:
+        """A prediction is ``centre + spread * output``. A constant target has no spread."""
+        if isinstance(self.statistics, Sketch):
+            return self.statistics.centre_and_spread()
+        mean, scale = self.statistics.mean_, self.statistics.scale_
+        if self.loss == "poisson":
+            return np.zeros_like(mean), mean
+        return mean, np.where(scale == np.sqrt(self.statistics.var_), scale, 0)
+
+    @property
+    def n_outputs(self) -> int:
+        return self.row_shape[0] if self.row_shape else 1
+
+    @property
+    def link(self) -> str:
+        return "exp" if self.loss == "poisson" else "identity"
+
+    @property
+    def units(self) -> Array:
+        return self.centres_and_spreads[1]
+
+    def encode(self, y: Array, used: Array, name: str) -> Array:
+        centres, spreads = self.centres_and_spreads
+        with np.errstate(over="ignore"):
+            targets = (self._columns(y, name) - centres) / np.where(spreads > 0, spreads, np.inf)
+        return np.ascontiguousarray(targets.clip(-INPUT_BOUND, INPUT_BOUND))
+
+    def _columns(self, y: Array, name: str) -> Array:
+        if y[0].size != self.n_outputs:
+            raise ValueError(
+                f"{name} has shape {y.shape}, but the model takes {self.n_outputs} targets per row."
+            )
+        if self.loss == "poisson" and y.min() < 0:
+            raise ValueError(
+                f"loss='poisson' takes no negative target, but {name} holds {y.min():g}."
+            )
+        return y.reshape(len(y), -1)
+
+    def decode(self, outputs: Array) -> Array:
+        centres, spreads = self.centres_and_spreads
+        if self.link == "exp":
+            outputs = np.exp(np.minimum(outputs, np.log(INPUT_BOUND)))
+        values: Array = centres + spreads * outputs
+        return values.reshape(len(values), *self.row_shape)
+
+    def loss_of_guessing(self, rows: Rows) -> float:
+        """Return that of these rows if it is above the usual, as it is with wild targets."""
+        t = rows.targets[rows.visits].astype(np.float64)
+        if self.loss == "poisson":
+            losses = xlogy(t, t) - t + 1
+        else:
+            losses = np.abs(t) if self.loss == "absolute_error" else t * t / 2
+        own = np.average(losses.sum(axis=1), weights=rows.weights[rows.visits])
+        return max(float(own), self.n_outputs / 2)
+
+    def attributes(self) -> dict[str, object]:
+        centres, spreads = self.centres_and_spreads
+        return {"n_outputs_": self.n_outputs, "target_center_": centres, "target_scale_": spreads}

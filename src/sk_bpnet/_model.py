@@ -17,8 +17,8 @@ class Tally(NamedTuple):
     n_rows: int
     group_totals: Array  # of sample_weight, by rival class
     troubled_rows: int = 0  # how long a symptom has shown without a break
-    # For a stream, each class's rows and the rows since its last one; None once it has warned.
-    order: Array | None = None
+    order: Array | None = None  # in a stream, each class's rows and the rows since its last one
+    warned_of_order: bool = False
 
 
 class Report(NamedTuple):

@@ -1,72 +1,85 @@
-"""A network's structure, its flat weight array, its start weights and its outputs."""
+"""A network's structure, its flat weights, and its start weights."""
 
-import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from operator import is_
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
-from . import _kernels
-from ._kernels import Layout
+from ._kernels import PAD, records
+from ._kernels.records import Layout
+from ._settings import Init
+from ._tiles import MOST_TILE_ROWS, aligned_zeros, padded
 from ._typing import Array
 
 MAX_WEIGHTS = 200_000_000
-_ACTIVATIONS = {"sigmoid": _kernels.SIGMOID, "tanh": _kernels.TANH, "relu": _kernels.RELU}
+FUNCTIONS = {
+    "sigmoid": records.SIGMOID,
+    "tanh": records.TANH,
+    "relu": records.RELU,
+    "identity": records.IDENTITY,
+    "exp": records.EXP,
+    "softmax": records.SOFTMAX,
+}
+_LOSSES = {
+    "log_loss": records.LOG_LOSS,
+    "squared_error": records.SQUARED_ERROR,
+    "absolute_error": records.ABSOLUTE_ERROR,
+    "poisson": records.POISSON,
+}
 
 
+@lru_cache(16)  # a stream asks at every call
 def make_layout(
-    sizes: Sequence[int], activation: str, *, exclusive: bool, squared_error: bool, sparse: bool
+    sizes: tuple[int, ...], activation: str, link: str, loss: str, exclusive: bool
 ) -> Layout:
     """Lay out a network with ``sizes`` units per layer, inputs first."""
-    weight_starts = [0, *accumulate((below + 1) * above for below, above in pairwise(sizes))]
-    if weight_starts[-1] > MAX_WEIGHTS:
+    count = sum((below + 1) * above for below, above in pairwise(sizes))
+    if count > MAX_WEIGHTS:
         raise ValueError(
-            f"hidden_layer_sizes={tuple(sizes[1:-1])} on {sizes[0]:,} columns gives "
-            f"{weight_starts[-1]:,} weights, above the limit of {MAX_WEIGHTS:,}."
+            f"hidden_layer_sizes={sizes[1:-1]} on {sizes[0]:,} inputs gives "
+            f"{count:,} weights, above the limit of {MAX_WEIGHTS:,}."
         )
-    # Sparse inputs are not copied into the tile; their part is scratch for two rows of sums.
-    heights = [2 * sizes[1] if sparse else sizes[0] + 1, *(size + 1 for size in sizes[1:])]
+    strides = [size if size <= records.NARROW else padded(size, spread=True) for size in sizes[1:]]
+    lengths = (padded((below + 1) * stride) for below, stride in zip(sizes, strides, strict=False))
+    # The inputs come last in a tile, since sparse ones take no room there.
+    *upper, inputs, cells = 0, *accumulate(padded(size + 1) for size in (*sizes[1:], sizes[0]))
     return Layout(
-        np.array(sizes, np.int64),
-        np.array(weight_starts, np.int64),
-        np.array([0, *accumulate(heights)], np.int64),
-        _ACTIVATIONS[activation],
+        np.array(sizes, np.intp),
+        np.array(strides, np.intp),
+        np.array([0, *accumulate(lengths)], np.intp),
+        np.array([inputs, *upper, cells], np.intp),
+        np.arange(max(MOST_TILE_ROWS, *sizes[1:]) + PAD),
+        FUNCTIONS[activation],
+        FUNCTIONS[link],
+        _LOSSES[loss],
         exclusive,
-        squared_error,
     )
 
 
 def n_weights(layout: Layout) -> int:
-    """Count the weights and biases."""
-    return int(layout.weight_starts[-1])
+    """Count the weights and biases, without their padding."""
+    return sum((below + 1) * above for below, above in pairwise(layout.sizes.tolist()))
 
 
-def _layers(layout: Layout, weights: Array) -> list[Array]:
+def layers_of(layout: Layout, weights: Array) -> list[Array]:
     """View each layer's weights, with its biases as the last row."""
-    spans = zip(pairwise(layout.weight_starts.tolist()), layout.sizes[1:].tolist(), strict=True)
-    return [weights[start:stop].reshape(-1, units) for (start, stop), units in spans]
+    shapes = pairwise(layout.sizes.tolist())
+    places = zip(shapes, layout.weight_starts.tolist(), layout.strides.tolist(), strict=False)
+    return [
+        weights[start : start + (below + 1) * stride].reshape(-1, stride)[:, :above]
+        for (below, above), start, stride in places
+    ]
 
 
-def unpack(layout: Layout, weights: Array) -> tuple[list[Array], list[Array]]:
-    """Copy flat weights out into ``(coefs, intercepts)``."""
-    layers = _layers(layout, weights.copy())
-    return [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
-
-
-def pack(layout: Layout, coefs: Any, intercepts: Any, dtype: Any, name: str) -> Array:
-    """Copy ``(coefs, intercepts)`` into flat weights, checking their shapes."""
-    weights = np.empty(n_weights(layout), dtype)
-    layers = _layers(layout, weights)
-    needed = [layer[:-1].shape for layer in layers], [layer[-1].shape for layer in layers]
-    given = list(map(np.shape, coefs)), list(map(np.shape, intercepts))
-    if given != needed:
-        raise ValueError(
-            f"{name} must have coefs of shapes {needed[0]} and intercepts of shapes "
-            f"{needed[1]}; got {given[0]} and {given[1]}."
-        )
-    for layer, coef, intercept in zip(layers, coefs, intercepts, strict=True):
-        layer[:-1], layer[-1] = coef, intercept
+def flatten(layout: Layout, layers: Sequence[ArrayLike], dtype: DTypeLike) -> Array:
+    """Copy layers, each with its biases as the last row, into flat weights."""
+    weights = aligned_zeros((int(layout.weight_starts[-1]),), dtype)
+    for place, layer in zip(layers_of(layout, weights), layers, strict=True):
+        place[:] = layer
     return weights
 
 
@@ -79,95 +92,81 @@ class Network(NamedTuple):
     intercepts: list[Array]
 
     @classmethod
-    def of(cls, layout: Layout, weights: Array) -> "Network":
-        """View flat weights."""
-        layers = _layers(layout, weights)
-        return cls(
-            layout, weights, [layer[:-1] for layer in layers], [layer[-1] for layer in layers]
-        )
+    def of(cls, layout: Layout, weights: Array, dtype: DTypeLike = None) -> "Network":
+        """Take a copy of flat weights."""
+        own = aligned_zeros(weights.shape, dtype or weights.dtype)
+        own[:] = weights
+        layers = layers_of(layout, own)
+        return cls(layout, own, [layer[:-1] for layer in layers], [layer[-1] for layer in layers])
 
     def showing(self, coefs: Sequence[Array], intercepts: Sequence[Array]) -> "Network":
         """Return this network if those are its own views, else one with their values."""
-        if list(map(id, (*coefs, *intercepts))) == list(map(id, self.coefs + self.intercepts)):
+        given, own = [*coefs, *intercepts], self.coefs + self.intercepts
+        if len(given) == len(own) and all(map(is_, given, own)):
             return self
-        return self.of(
-            self.layout, pack(self.layout, coefs, intercepts, self.weights.dtype, "The model")
+        weights = _pack(self.layout, coefs, intercepts, self.weights.dtype, "The model")
+        return self.of(self.layout, weights)
+
+
+def _pack(
+    layout: Layout, coefs: Sequence[Array], intercepts: Sequence[Array], dtype: DTypeLike, name: str
+) -> Array:
+    shapes = list(pairwise(layout.sizes.tolist()))
+    needed = shapes, [shape[1:] for shape in shapes]
+    given = list(map(np.shape, coefs)), list(map(np.shape, intercepts))
+    if given != needed:
+        raise ValueError(
+            f"{name} must have coefs of shapes {needed[0]} and intercepts of shapes "
+            f"{needed[1]}; got {given[0]} and {given[1]}."
         )
+    return flatten(layout, list(map(np.vstack, zip(coefs, intercepts, strict=True))), dtype)
 
 
 def start_weights(
-    layout: Layout, init: Any, dtype: Any, rng: np.random.Generator, input_scale: float
+    layout: Layout,
+    init: Init,
+    dtype: DTypeLike,
+    rng: np.random.Generator,
+    input_scale: float,
+    fan0: float = 0,
+    out_gain: float = 1.0,
 ) -> Array:
     """Return the flat weights that training starts from."""
     if not isinstance(init, str):
         return _given_weights(layout, init, dtype)
-    weights: Array = rng.random(n_weights(layout), np.float32).astype(dtype, copy=False)
-    weights *= 2
-    weights -= 1
-    if init == "uniform":
-        return weights
-    *hidden, output = _layers(layout, weights)
+    shapes = [(below + 1, above) for below, above in pairwise(layout.sizes.tolist())]
+    layers = [rng.random(shape, np.float32).astype(dtype, copy=False) for shape in shapes]
+    for layer in layers:
+        layer *= 2
+        layer -= 1
+    if init == "fan_in":
+        _scale_to_fan_in(layers, input_scale, fan0, out_gain)
+    return flatten(layout, layers, dtype)
+
+
+def _scale_to_fan_in(layers: list[Array], input_scale: float, fan0, out_gain) -> None:
+    *hidden, output = layers
     for layer in hidden:
         fan_in, fan_out = layer[:-1].shape
+        if fan0 and layer is hidden[0]:
+            fan_in = fan0
         # Many units on very few inputs move as one, and with large weights they overshoot.
         layer[:-1] *= (3 / max(fan_in, fan_out / 16)) ** 0.5
         # The first layer's biases spread its kinks over the data, and the later ones keep
         # ReLU units alive. Neither may drown small inputs.
         layer[-1] = input_scale * (layer[-1] / 2 if layer is hidden[0] else 1 / 4)
-    output[:-1] *= (6 / len(output[:-1])) ** 0.5
+    output[:-1] *= out_gain * (6 / len(output[:-1])) ** 0.5
     output[-1] = 0
-    return weights
 
 
-def _given_weights(layout: Layout, init: Any, dtype: Any) -> Array:
+def _given_weights(layout: Layout, init: Init, dtype: DTypeLike) -> Array:
     try:
         coefs, intercepts = ([np.asarray(layer, np.float64) for layer in part] for part in init)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"init must be (coefs, intercepts), two lists of arrays: {error}"
         ) from error
-    weights = pack(layout, coefs, intercepts, dtype, "init")
+    weights = _pack(layout, coefs, intercepts, dtype, "init")
     if not np.isfinite(weights).all():
         raise ValueError("init must be finite, but it contains NaN or infinity.")
     return weights
-
-
-def tile_rows(layout: Layout, n_rows: int) -> int:
-    """Return how many of ``n_rows`` rows should pass through the network at a time."""
-    sizes = layout.sizes.tolist()
-    largest = max((below + 1) * above for below, above in pairwise(sizes))
-    # OpenBLAS multiplies fastest below a million multiplications; large layers need
-    # many rows to repay their packing; and memory and the wait for Ctrl-C set a cap.
-    most = 10**6 // largest // 16 * 16
-    most = min(most, 512) if most >= 64 else 256
-    most = max(1, min(most, 2**23 // int(layout.unit_starts[-1]), 2**32 // n_weights(layout)))
-    if n_rows <= most:
-        return n_rows
-    n_tiles = math.ceil(n_rows / most)
-    return min(most, 16 * math.ceil(n_rows / n_tiles / 16))
-
-
-def aligned_empty(size: int, dtype: Any) -> Array:
-    """Allocate on a cache line: vector loads that straddle two take twice as long."""
-    memory = np.empty(size + 16, dtype)
-    skip = -memory.__array_interface__["data"][0] % 64 // memory.itemsize
-    return memory[skip : skip + size]
-
-
-def unit_values(
-    layout: Layout, weights: Array, inputs: Any, rows: Array, layers: range, activate: bool
-) -> Array:
-    """Return, for each row, the values of the units in ``layers``, where 1 is the first hidden.
-
-    A column of ones separates one layer from the next. The output units give their
-    summed inputs unless ``activate`` is set.
-    """
-    first, stop = layout.unit_starts[layers.start], layout.unit_starts[layers.stop] - 1
-    width = tile_rows(layout, len(rows))
-    tile = aligned_empty(width * layout.unit_starts[-1], weights.dtype)
-    values, per_row = (
-        np.empty((len(rows), stop - first), weights.dtype),
-        np.empty(width, weights.dtype),
-    )
-    _kernels.propagate(layout, weights, inputs, rows, tile, per_row, first, activate, values)
-    return values

@@ -1,80 +1,101 @@
-"""Pass new rows through a fitted model, always in float64."""
+"""Pass new rows through a fitted model, a chunk at a time."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from ._data import chunk_rows
-from ._inputs import Conditioner
-from ._kernels import Layout
+from ._encoding import Source
+from ._kernels.records import IDENTITY, SOFTMAX, SparseInputs
 from ._model import Model
-from ._network import make_layout, n_weights, pack, unit_values
-from ._threads import for_each_chunk, single_threaded_blas
-from ._typing import Array, Matrix
+from ._network import Network
+from ._rows import stored_cells
+from ._threads import for_each_chunk
+from ._tiles import unit_values
+from ._typing import Array, FloatType
+
+_CHUNK_CELLS = 2**18  # so that a chunk's inputs stay in the second cache
+_CHUNK_WORK = 2**32  # multiplications, so that Ctrl-C need not wait
+_WORK_FOR_A_THREAD = 2**23  # less takes about as long as starting one
 
 
-def layer_values(model: Model, X: Matrix, layer: int) -> Array:
-    """Return a hidden layer's outputs, counted from 1, or the output units' sums."""
-    coefs, intercepts = model.network.coefs, model.network.intercepts
-    out = np.empty((X.shape[0], len(intercepts[layer - 1])))
-    return _propagate(model, coefs, intercepts, X, out, layer=layer)
+def network_inputs(model: Model, source: Source) -> Array:
+    """Return the input units' values."""
+    if isinstance(source.parts, list):
+        return layer_values(model, source, 0)
+    inputs = model.encoder.inputs(source, np.float64, slice(0, source.n_rows))
+    assert isinstance(inputs, SparseInputs)
+    values: Array = stored_cells(inputs).toarray()
+    values[:, inputs.offset_indices[:-1]] += inputs.offsets[:-1]
+    return values
 
 
-def predictions(model: Model, X: Matrix) -> Array:
+def layer_values(model: Model, source: Source, layer: int) -> Array:
+    """Return the inputs (layer 0), a hidden layer's outputs or the output units' sums.
+
+    They are computed in float64, so that a calculation by hand gives the same digits.
+    """
+    layout, weights, *_ = model.network
+    if weights.dtype != np.float64:
+        model = model._replace(network=Network.of(layout, weights, np.float64))
+    out = np.empty((source.n_rows, layout.sizes[layer]))
+    return _fill(out, model, source, layer, IDENTITY, out.shape[1], None)
+
+
+def predictions(model: Model, source: Source) -> Array:
     """Return what ``predict`` does."""
-    return model.head.decode(layer_values(model, X, len(model.network.coefs)))
+    head = model.head
+    example = head.decode(np.zeros((1, head.n_outputs)))
+    out = np.empty((source.n_rows, *example.shape[1:]), example.dtype)
+    return _fill(
+        out, model, source, len(model.network.coefs), IDENTITY, head.n_outputs, head.decode
+    )
 
 
-def probabilities(model: Model, X: Matrix) -> Array:
+def probabilities(model: Model, source: Source) -> Array:
     """Return each class's probability, which is never exactly zero."""
-    coefs, intercepts = list(model.network.coefs), list(model.network.intercepts)
-    if len(intercepts[-1]) == 1:
-        # A mirrored unit gives the first class all its digits, which 1 - p would round away.
-        coefs[-1], intercepts[-1] = coefs[-1] * [-1, 1], intercepts[-1] * [-1, 1]
-    out = np.empty((X.shape[0], len(intercepts[-1])))
-    finish = _normalize if model.head.exclusive and model.head.link == "sigmoid" else np.asarray
-    return _propagate(model, coefs, intercepts, X, out, activate=True, finish=finish)
+    head, layout = model.head, model.network.layout
+    # One unit for two classes is a softmax over its sum and zero.
+    function = SOFTMAX if head.n_outputs == 1 else layout.link
+    finish = _normalised if head.exclusive and function != SOFTMAX else None
+    out = np.empty((source.n_rows, max(2, head.n_outputs)))
+    return _fill(out, model, source, len(model.network.coefs), function, out.shape[1], finish)
 
 
-def _normalize(outputs: Array) -> Array:
+def _normalised(outputs: Array) -> Array:
     return np.asarray(outputs / outputs.sum(axis=1, keepdims=True))
 
 
-def _propagate(
-    model: Model,
-    coefs: list[Array],
-    intercepts: list[Array],
-    X: Matrix,
+def _fill(
     out: Array,
-    *,
-    layer: int | None = None,
-    activate: bool = False,
-    finish: Callable[[Array], Array] = np.asarray,
+    model: Model,
+    source: Source,
+    layer: int,
+    function: int,
+    width: int,
+    finish: Callable[[Array], Array] | None,
 ) -> Array:
-    """Fill ``out`` chunk by chunk from a layer's values, by default the last one's."""
-    n_rows, n_features = X.shape
-    sizes, is_sparse = [n_features, *map(len, intercepts)], sparse.issparse(X)
-    softmax = model.head.link == "softmax"
-    layout = make_layout(
-        sizes, model.structure.activation, exclusive=softmax, squared_error=False, sparse=is_sparse
-    )
-    weights = pack(layout, coefs, intercepts, np.float64, "The model")
-    conditioner = Conditioner.of(model.encoder.standardizer, model.encoder.squash, n_features)
-    layers = range(layer or len(coefs), (layer or len(coefs)) + 1)
+    """Fill ``out`` with a function of a layer's ``width`` values, or what ``finish`` makes of it."""
+    layout, weights, *_ = model.network
+    dtype: FloatType = weights.dtype.type
 
     def fill(chunk: slice) -> None:
-        inputs, rows = conditioner.inputs(X[chunk], np.float64), np.arange(len(out[chunk]))
-        out[chunk] = finish(unit_values(layout, weights, inputs, rows, layers, activate))
+        inputs, rows = (
+            model.encoder.inputs(source, dtype, chunk),
+            np.arange(chunk.stop - chunk.start),
+        )
+        values = np.empty((len(rows), width)) if finish else out[chunk]
+        unit_values(layout, weights, inputs, rows, layer, function, values)
+        if finish:
+            out[chunk] = finish(values)
 
-    step = 4096 if is_sparse else _dense_chunk_rows(layout, layers.start)
-    with single_threaded_blas() as n_threads:
-        for_each_chunk(fill, n_rows, step, n_threads)
+    n_threads = source.n_rows * len(weights) // _WORK_FOR_A_THREAD
+    most = 4096
+    if isinstance(source.parts, list):
+        most = min(
+            max(256, _CHUNK_CELLS // max(width, model.encoder.header.n_features)),
+            _CHUNK_WORK // len(weights),
+            8192,
+        )
+    half = -(-source.n_rows // 2) if n_threads > 1 and source.n_rows >= 128 else most
+    for_each_chunk(fill, source.n_rows, min(most, half), n_threads)
     return out
-
-
-def _dense_chunk_rows(layout: Layout, layer: int) -> int:
-    """Keep a chunk in the cache, and short enough that Ctrl-C need not wait for it."""
-    widest = int(max(layout.sizes[0], layout.sizes[layer]))
-    return min(max(256, chunk_rows(widest)), 2**32 // n_weights(layout))

@@ -1,14 +1,17 @@
 """Decide which rows an epoch visits, how often, and with what weight."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms
 
 from . import _kernels
-from ._kernels import Rows, SparseInputs
-from ._typing import Array, Matrix
+from ._kernels.records import SLOPE, DenseInputs, Inputs, Rows, SparseInputs
+from ._typing import Array
+
+# Weights become repeated visits up to this many for each row, or this many in all.
+_MOST_REPEATS, _FEW_VISITS = 4, 10_000
+# One row in five judges the penalty, but more than this many would add little.
+_JUDGE_EVERY, _MOST_JUDGES = 5, 4000
 
 
 def as_counts(weights: Array) -> Array:
@@ -18,7 +21,7 @@ def as_counts(weights: Array) -> Array:
     row, so that their scale does not matter and a few heavy rows drown no others.
     """
     n_rows, total = int(np.count_nonzero(weights)), weights.sum()
-    limit = max(4 * n_rows, 10_000)
+    limit = max(_MOST_REPEATS * n_rows, _FEW_VISITS)
     if total <= limit and (weights == np.rint(weights)).all():
         return weights
     shares = weights / total
@@ -26,47 +29,77 @@ def as_counts(weights: Array) -> Array:
     return np.asarray(shares * np.maximum(1 / typical, n_rows))
 
 
-def in_given_order(inputs: Any, targets: Array, weights: Array, dtype: Any) -> Rows:
+def in_given_order(rows: Rows, weights: Array) -> Rows:
     """Visit each row of positive weight once."""
-    return Rows(inputs, targets, weights.astype(dtype), weights.nonzero()[0].copy())
+    return rows._replace(
+        weights=weights.astype(rows.targets.dtype), visits=weights.nonzero()[0].copy()
+    )
 
 
-def for_fit(inputs: Any, targets: Array, counts: Array, dtype: Any, shuffle: bool) -> Rows:
+def for_fit(rows: Rows, counts: Array, keys: Array | None) -> Rows:
     """Return rows whose weights average 1 over an epoch's visits.
 
-    Before shuffling, the rows are sorted by their content, and one that stands for
-    several is visited as often. So the model does not depend on the order of the
-    rows, whole-number weights equal repeated rows, and no row swamps its batch.
+    Given ``content_keys``, the rows are sorted by them, and one that stands for several is
+    visited as often. So after shuffling the model does not depend on the order of the rows,
+    whole-number weights equal repeated rows, and no row swamps its batch.
     """
     visits, weights = counts.nonzero()[0].copy(), counts
-    if shuffle:
-        repeats = np.maximum(np.rint(counts), 1)
-        visits = visits[_content_keys(inputs, targets)[visits].argsort()]
+    if keys is not None:
+        repeats, targets = np.maximum(np.rint(counts), 1), rows.targets
+        keys = keys + 1e-9 * np.einsum("ij,j->i", targets, _direction(targets.shape[1]))
+        visits = visits[keys[visits].argsort()]
         visits, weights = visits.repeat(repeats[visits].astype(np.intp)), counts / repeats
-    return Rows(inputs, targets, (weights / weights[visits].mean()).astype(dtype), visits)
+    weights = (weights / weights[visits].mean()).astype(rows.targets.dtype)
+    return rows._replace(weights=weights, visits=visits)
 
 
-def _content_keys(inputs: Any, targets: Array) -> Array:
+def content_keys(inputs: Inputs) -> Array:
     """Project the rows on a fixed direction. Unlike a hash, this order survives rounding."""
     if isinstance(inputs, SparseInputs):
-        stored = _stored_cells(inputs)
-        keys = stored @ _direction(stored.shape[1])
-    else:
-        keys = np.empty(len(inputs))
-        _kernels.project(inputs, _direction(inputs.shape[1]), keys)
-    return np.asarray(keys + 1e-9 * np.einsum("ij,j->i", targets, _direction(targets.shape[1])))
+        stored = stored_cells(inputs)
+        return np.asarray(stored @ _direction(stored.shape[1]))
+    keys = np.empty(len(inputs.cells))
+    _kernels.project(inputs.cells, _direction(inputs.cells.shape[1]), keys)
+    return keys
 
 
-def _stored_cells(inputs: SparseInputs) -> Matrix:
-    shape = len(inputs.indptr) - 1, inputs.offset.size - 1
+def stored_cells(inputs: SparseInputs) -> sparse.csr_array:
+    """Return the inputs without their offsets."""
+    shape = len(inputs.indptr) - 1, inputs.offset_indices[-1]
     return sparse.csr_array((inputs.data, inputs.indices, inputs.indptr), shape=shape)
 
 
-def root_mean_square(rows: Rows) -> float:
-    """Return the typical size of a visited input, for inputs that were not centred."""
-    table = _stored_cells(rows.inputs) if isinstance(rows.inputs, SparseInputs) else rows.inputs
-    squares = row_norms(table, squared=True)[rows.visits]
+def root_mean_square(inputs: Inputs, visits: Array) -> float:
+    """Return the typical size of a visited input, for inputs that were not standardised."""
+    if isinstance(inputs, DenseInputs) and len(inputs.sources):
+        # These cells are about z-scores, and each column's first unit gives it its size.
+        slopes = inputs.shapes[np.unique(inputs.sources, return_index=True)[1], SLOPE]
+        return float(np.sqrt(np.mean(np.minimum(slopes, 1) ** 2)))
+    table = stored_cells(inputs) if isinstance(inputs, SparseInputs) else inputs.cells
+    squares = row_norms(table, squared=True)[visits]
     return float(np.sqrt(squares.mean(dtype=np.float64) / table.shape[1]))
+
+
+def set_aside(visits: Array, keys: Array, strata: Array) -> tuple[Array, Array, Array]:
+    """Part the visits into judges of the penalty, the number of each judge's row, and the rest.
+
+    The choice goes by content, so that equal rows stay together. It takes from each stratum
+    alike, and nothing from a tiny one.
+    """
+    _, first, distinct = np.unique(keys[visits], return_index=True, return_inverse=True)
+    every = max(_JUDGE_EVERY, len(first) // _MOST_JUDGES)
+    held = (_ranks_within(strata[visits[first]]) % every == every - 1)[distinct]
+    order = distinct[held].argsort(kind="stable")
+    groups = np.unique(distinct[held][order], return_inverse=True)[1]
+    return visits[held][order], groups, visits[~held]
+
+
+def _ranks_within(strata: Array) -> Array:
+    """Number the members of each stratum from 0."""
+    order, sizes = strata.argsort(kind="stable"), np.bincount(strata)
+    ranks = np.empty(len(strata), np.intp)
+    ranks[order] = np.arange(len(strata)) - (sizes.cumsum() - sizes)[strata[order]]
+    return ranks
 
 
 def _direction(size: int) -> Array:
@@ -78,12 +111,10 @@ def hold_out(strata: Array, weights: Array, fraction: float, seed: int) -> Array
     """Mark a stratified ``fraction`` of the weighted rows, leaving each class two or more."""
     rows = np.random.default_rng(seed).permutation(weights.nonzero()[0])
     strata = strata[rows]
-    by_stratum = strata.argsort(kind="stable")
-    rows, strata, sizes = rows[by_stratum], strata[by_stratum], np.bincount(strata)
+    sizes = np.bincount(strata)
     quota = np.minimum(np.floor(fraction * sizes + 0.5), sizes - 2)
-    rank = np.arange(len(rows)) - (sizes.cumsum() - sizes)[strata]
     held = np.zeros(len(weights), bool)
-    held[rows[rank < quota[strata]]] = True
+    held[rows[_ranks_within(strata) < quota[strata]]] = True
     if not held.any():
         raise ValueError(
             f"early_stopping has no rows to watch: validation_fraction={fraction} of each class "

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_is_fitted, validate_data
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _kernels
 from ._data import (
@@ -205,16 +205,17 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         vars(self).update(unmarked(stored)[0])
 
 
-def with_rows(
-    earlier: Standardizer | None, X: Matrix, weights: Array, header: Header
-) -> Standardizer:
+def unfitted(header: Header) -> Standardizer:
+    """Return a standardiser that knows its columns, and no rows yet."""
+    standardizer = Standardizer()
+    vars(standardizer).update(header.attributes())
+    standardizer._forget(header.n_features)
+    return standardizer
+
+
+def with_rows(earlier: Standardizer, X: Matrix, weights: Array) -> Standardizer:
     """Return a new standardiser that has seen these checked rows as well."""
-    if earlier is None:
-        draft = Standardizer()
-        vars(draft).update(header.attributes())
-        draft._forget(header.n_features)
-    else:
-        draft = earlier._draft()
+    draft = earlier._draft()
     draft._observe(X, weights)
     return draft
 

@@ -1,106 +1,108 @@
-"""Threads: the BLAS policy, and work that Ctrl-C can end."""
+"""Threads of our own, within the limits that the user has set for other libraries.
+
+Nothing here changes a setting of the process or holds a lock between calls.
+"""
 
 import ctypes
+import os
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import OpenBLASController, ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from ._typing import Array
 
-_Result = TypeVar("_Result")
-
-
-class _BlasPolicy:
-    """Hold OpenBLAS's thread pool to one thread while any fit or prediction runs.
-
-    A network's products are too small to gain from that pool, and a search that runs
-    fits in threads would oversubscribe it. The limit is process-wide, so the first
-    caller sets it and the last one puts it back. Any other BLAS threads as it likes.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limits: list[int] = []
-
-    @contextmanager
-    def __call__(self) -> Iterator[int]:
-        """Yield how many threads of its own the caller may use instead."""
-        with self._lock:
-            alone = self._users == 0
-            if alone:
-                self._limits = [pool.num_threads for pool in _blas_pools()]
-                _set_limits([1] * len(self._limits))
-            self._users += 1
-        try:
-            yield min(self._limits, default=1) if alone else 1
-        finally:
-            with self._lock:
-                self._users -= 1
-                if self._users == 0:
-                    _set_limits(self._limits)
+_LIMIT_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+_TICK_SECONDS = 0.1
+_working: set[int] = set()  # the threads that are in the midst of our work
 
 
 @cache
-def _blas_pools() -> list[Any]:
-    libraries = ThreadpoolController().select(internal_api="openblas").lib_controllers
-    return [library for library in libraries if library.threading_layer != "openmp"]
+def _pools() -> list[LibController]:
+    return list(ThreadpoolController().lib_controllers)
 
 
-def _set_limits(limits: list[int]) -> None:
-    # threadpoolctl heeds only the thread that set a limit first, until that is cleared.
-    OpenBLASController.clear_controlling_thread(force=True)
-    for pool, limit in zip(_blas_pools(), limits, strict=True):
-        pool.set_num_threads(limit)
-    OpenBLASController.clear_controlling_thread()
+@contextmanager
+def thread_allowance(wanted: int) -> Iterator[int]:
+    """Yield how many threads a piece of work may use, of those ``wanted``.
+
+    While other threads work too, as in a search with joblib's threads, that is one.
+    """
+    me = threading.get_ident()
+    _working.add(me)
+    try:
+        yield min(wanted, _users_limit()) if wanted > 1 and _working == {me} else 1
+    finally:
+        _working.discard(me)
 
 
-single_threaded_blas = _BlasPolicy()
+def _users_limit() -> int:
+    """Heed the variables even where their own library is not the one installed."""
+    asked = (os.environ.get(name, "") for name in _LIMIT_VARIABLES)
+    limits = [int(text) for text in asked if text.isdigit()] + [p.num_threads for p in _pools()]
+    return min(filter(None, limits), default=1)
+
+
+def _start(task: Callable[[], object], errors: list[BaseException]) -> threading.Thread:
+    def guarded() -> None:
+        try:
+            task()
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=guarded)
+    thread.start()
+    return thread
 
 
 def run_in_threads(
-    tasks: Sequence[Callable[[], _Result]], cancelled: Array, on_tick: Callable[[], None]
-) -> list[_Result]:
+    tasks: Sequence[Callable[[], object]], cancelled: Array, on_tick: Callable[[], None]
+) -> None:
     """Run each task in a thread, while this one stays free to receive Ctrl-C.
 
     Compiled code never sees a signal, so the tasks watch ``cancelled`` instead.
     """
-    pool = ThreadPoolExecutor(len(tasks))
+    errors: list[BaseException] = []
     try:
-        futures = [pool.submit(task) for task in tasks]
-        while True:
-            done, running = wait(futures, timeout=0.1, return_when=FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-            if not running:
-                return [future.result() for future in futures]
-            on_tick()
+        for thread in [_start(task, errors) for task in tasks]:
+            while thread.is_alive() and not errors:
+                thread.join(_TICK_SECONDS)
+                on_tick()
+        if errors:
+            raise errors[0]
     except BaseException:
         cancelled[0] = True
         raise
-    finally:
-        pool.shutdown(wait=False)
 
 
 def for_each_chunk(
-    task: Callable[[slice], None], n_rows: int, chunk_rows: int, n_threads: int = 1
+    task: Callable[[slice], None], n_rows: int, chunk_rows: int, most_threads: int
 ) -> None:
-    """Call ``task`` on consecutive slices of the rows, in threads if there are many."""
-    chunks = [slice(start, start + chunk_rows) for start in range(0, n_rows, chunk_rows)]
-    n_threads = min(n_threads, len(chunks) // 4)
-    if n_threads < 2:
-        for chunk in chunks:
-            task(chunk)
+    """Call ``task`` on consecutive slices of the rows. The caller's thread takes its share."""
+    if n_rows <= chunk_rows:
+        task(slice(0, n_rows))
         return
-    with ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(task, chunks))  # an exception here cancels the chunks not yet begun
+    starts, errors = iter(range(0, n_rows, chunk_rows)), list[BaseException]()
+
+    def work() -> None:
+        try:
+            for start in starts:
+                task(slice(start, min(start + chunk_rows, n_rows)))
+        finally:
+            deque(starts, 0)  # after an error or Ctrl-C, leave the others nothing
+
+    with thread_allowance(min(most_threads, -(-n_rows // chunk_rows))) as n_threads:
+        others = [_start(work, errors) for _ in range(n_threads - 1)]
+        work()
+        for thread in others:
+            thread.join()
+    if errors:
+        raise errors[0]
 
 
 def held_locks(shape: tuple[int, int]) -> Array:

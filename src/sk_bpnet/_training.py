@@ -1,4 +1,4 @@
-"""Run the compiled trainer from a resumable state. Nothing here knows of labels."""
+"""Run the compiled trainer from a resumable state. Nothing here knows of labels or columns."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,15 +6,20 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from . import _kernels
-from ._kernels import AVERAGE, Layout, Rows, Rule, Run, SparseInputs, Team, Watch, Workspace
-from ._network import aligned_empty, n_weights, tile_rows
-from ._threads import held_locks, run_in_threads
+from . import _kernels, _penalty
+from ._kernels import records
+from ._kernels.records import DenseInputs, Layout, Rows, Rule, Run, Team, Watch, Workspace
+from ._penalty import Stages, Tuning
+from ._threads import held_locks, run_in_threads, thread_allowance
+from ._tiles import aligned_zeros, make_tile, padded
 from ._typing import Array
 
 _EPOCHS_PER_CALL = 4096  # so that a huge max_iter allocates no huge curves
-_QUICK_WORK = 2e9  # multiplications: some tenths of a second at the very most
+_QUICK_WORK = 4e9  # multiplications: so few that Ctrl-C can wait for them
+# A batch is halved if that saves much more time than handing over its gradient takes.
+_ROWS_TO_SHARE, _WORK_TO_SHARE = 64, 1e6
 
 
 class State(NamedTuple):
@@ -24,7 +29,9 @@ class State(NamedTuple):
     seed: int
     epochs: int = 0
     steps: int = 0
+    at_rest: bool = True  # whether the next step is a first one, without momentum behind it
     rate_factor: float = 1.0
+    tuning: Tuning = Tuning()
 
     @classmethod
     def starting_at(cls, weights: Array, seed: int) -> "State":
@@ -34,7 +41,10 @@ class State(NamedTuple):
     @property
     def model(self) -> Array:
         """The weights to predict with."""
-        return self.parameters[AVERAGE, :]
+        return self.parameters[records.AVERAGE, :]
+
+
+_COUNTERS = "seed", "epochs", "steps", "at_rest", "rate_factor"  # both in State and in PROGRESS
 
 
 class Job(NamedTuple):
@@ -42,13 +52,14 @@ class Job(NamedTuple):
 
     layout: Layout
     rule: Rule
+    decay: float  # the penalty per row, before any tuning
     watch: Watch
     data: Rows
     validation: Rows  # without visits if there is none
     max_epochs: int
-    n_threads: int
     verbose: bool
     n_rows: float  # the n of the penalty's l2 / n
+    stages: Stages | None = None  # if the penalty is tuned
 
     @property
     def validates(self) -> bool:
@@ -65,118 +76,155 @@ class Result(NamedTuple):
     best_epoch: int  # 0 if no epoch did better on the validation rows than the start
 
 
+class _Member(NamedTuple):
+    team: Team
+    work: Workspace
+
+
 def train(job: Job, state: State) -> Result:
     """Train on from ``state``, which is left as it was."""
-    teams = _make_teams(job, state.parameters.dtype)
     run = _make_run(job, state)
-    runs = [run, *(run._replace(progress=run.progress.copy()) for _ in teams[1:])]
-    tasks = [partial(_run_epochs, job, *own) for own in zip(runs, teams, strict=True)]
-    if len(tasks) == 1 and not job.verbose and _work(job) * job.max_epochs < _QUICK_WORK:
-        curves, status = tasks[0]()
-    else:
-        with _progress_bar(job, run) as on_tick:
-            curves, status = run_in_threads(tasks, teams[0].cancelled, on_tick)[0]
-    if status == _kernels.DIVERGED or not np.isfinite(run.parameters).all():
+    with thread_allowance(_n_parts(job)) as size, _progress_bar(job, run) as show:
+        members = _make_members(job, size, run.parameters.dtype)
+        curves, status, tuning = _run_stages(job, run, state.tuning, members, show)
+        reason = _stop_reason(job, status)
+        show(reason)
+    if status == records.DIVERGED or not np.isfinite(run.parameters).all():
         raise ValueError(
             f"Training diverged in epoch {state.epochs + len(curves)}: the loss or the weights "
             f"are no longer finite with alpha={job.rule.alpha:g} and mc={job.rule.mc:g}. Lower "
             "alpha, or l2 if that is large, and make sure that X is standardised."
         )
-    progress = run.progress[0]
-    after = State(
-        run.best if len(job.validation.visits) else run.parameters,
-        state.seed,
-        int(progress["epochs"]),
-        int(progress["steps"]),
-        float(progress["rate_factor"]),
-    )
-    return Result(after, curves, _stop_reason(job, status), int(progress["best_epoch"]))
+    progress = dict(zip(records.PROGRESS.names or (), run.progress.item(), strict=True))
+    counters = {name: progress[name] for name in _COUNTERS}
+    after = State(run.best if job.validates else run.parameters, tuning=tuning, **counters)
+    return Result(after, curves, reason, progress["best_epoch"])
 
 
 def _stop_reason(job: Job, status: int) -> str:
-    if status == _kernels.NO_CHANGE:
+    if status == records.NO_CHANGE:
         return "early_stopping" if job.validates else "no_improvement"
-    return "sse_goal" if status == _kernels.SSE_GOAL else "max_iter"
+    return {records.SSE_GOAL: "sse_goal", records.DIVERGED: "diverged"}.get(status, "max_iter")
 
 
 def watched_loss(job: Job, state: State) -> float:
     """Return the loss on the validation rows if there are any, else on the training rows."""
-    rows = job.validation if len(job.validation.visits) else job.data
-    work, cancelled = _make_workspace(job, state.parameters.dtype), np.zeros(1, bool)
-    task = partial(_kernels.mean_loss, job.layout, state.model, rows, work, cancelled)
-    return run_in_threads([task], cancelled, lambda: None)[0]
+    rows, losses = job.validation if job.validates else job.data, []
+    work = _make_workspace(job, state.parameters.dtype, np.zeros(1, bool))
+
+    def task() -> None:
+        losses.append(_kernels.mean_loss(job.layout, state.model, rows, work))
+
+    run_in_threads([task], work.cancelled, lambda: None)
+    return losses[0]
 
 
-def _run_epochs(job: Job, run: Run, team: Team) -> tuple[Array, int]:
-    work = _make_workspace(job, run.parameters.dtype)
-    stretches, status, left = [], _kernels.RUNNING, job.max_epochs
-    while left and status == _kernels.RUNNING:
-        run = run._replace(curves=np.full((min(left, _EPOCHS_PER_CALL), 3), np.nan))
-        before = int(run.progress["epochs"][0])
-        status = _kernels.train(
-            job.layout, job.rule, job.watch, job.data, job.validation, run, work, team
+def _run_stages(
+    job: Job, run: Run, tuning: Tuning, members: list[_Member], show: Callable[[], None]
+) -> tuple[Array, int, Tuning]:
+    """Train in stretches, which end where the penalty is revised."""
+    stretches, status, left, stages = [], records.RUNNING, job.max_epochs, job.stages
+    while left and status == records.RUNNING:
+        before, length = int(run.progress["epochs"][0]), min(left, _EPOCHS_PER_CALL)
+        visits, watch = job.data.visits, job.watch
+        if stages:
+            length = min(length, stages.epochs - before % stages.epochs)
+            if before < stages.n_judged * stages.epochs and not job.validates:
+                # The fit may not end for want of progress while it holds rows back.
+                visits, watch = stages.visits, watch._replace(patience=np.inf)
+                run.progress["lowest_watched"] = np.inf
+        run = run._replace(curves=np.full((length, 3), np.nan))
+        penalty = _penalty.stretches(job.layout, job.decay, tuning)
+        call = partial(
+            _kernels.train, job.layout, job.rule, penalty, watch, job.data, visits, job.validation
         )
-        stretches.append(run.curves[: run.progress["epochs"][0] - before])
-        left -= len(stretches[-1])
-    return np.concatenate(stretches), status
+        status = _run_together(
+            call, run, members, show if job.verbose or _work(job) * length > _QUICK_WORK else None
+        )
+        after = int(run.progress["epochs"][0])
+        stretches.append(run.curves[: after - before])
+        left -= after - before
+        if stages and after % stages.epochs == 0 and status == records.RUNNING:
+            model = run.parameters[records.AVERAGE]
+            tuning = _penalty.revised(tuning, stages, after // stages.epochs, job.layout, model)
+    return np.concatenate(stretches), status, tuning
+
+
+def _run_together(
+    call: Callable[[Run, Workspace, Team], int],
+    run: Run,
+    members: list[_Member],
+    on_tick: Callable[[], None] | None,
+) -> int:
+    """Let each member make the call, with a progress record of its own; return the status."""
+    if len(members) == 1 and on_tick is None:
+        return call(run, members[0].work, members[0].team)
+    statuses: list[int] = []
+
+    def task(own: Run, member: _Member) -> None:
+        statuses.append(call(own, member.work, member.team))
+
+    runs = [run, *(run._replace(progress=run.progress.copy()) for _ in members[1:])]
+    tasks = [partial(task, *pair) for pair in zip(runs, members, strict=True)]
+    run_in_threads(tasks, members[0].team.cancelled, on_tick or (lambda: None))
+    return statuses[0]
 
 
 def _work(job: Job) -> int:
     """Estimate an epoch's cost in multiplications, counting overheads as such."""
     n_rows = len(job.data.visits) + len(job.validation.visits)
     passes = n_rows + 30 * (n_rows // job.rule.batch_size + 1)
-    return passes * (n_weights(job.layout) + 500)
+    return passes * (int(job.layout.weight_starts[-1]) + 500)
 
 
 def _make_run(job: Job, state: State) -> Run:
-    validating = len(job.validation.visits) > 0
-    progress = np.zeros(1, _kernels.PROGRESS)
-    for name in ("seed", "epochs", "steps", "rate_factor"):
+    progress = np.zeros(1, records.PROGRESS)
+    for name in _COUNTERS:
         progress[name] = getattr(state, name)
-    progress["loss_to_beat"] = np.inf
+    progress["lowest_watched"] = np.inf
     # A resumed model may be better than any epoch to come.
-    progress["best_loss"] = watched_loss(job, state) if validating and state.epochs else np.inf
-    parameters, nothing = state.parameters, np.empty((0, 0), state.parameters.dtype)
-    before_epoch = parameters.copy() if job.watch.adaptive else nothing
-    best = parameters.copy() if validating else nothing
-    return Run(parameters.copy(), before_epoch, best, progress, np.empty((0, 3)))
+    progress["best_loss"] = watched_loss(job, state) if job.validates and state.epochs else np.inf
 
+    def copy(needed: bool) -> Array:
+        source = state.parameters if needed else state.parameters[:0]
+        own = aligned_zeros(source.shape, source.dtype)
+        own[:] = source
+        return own
 
-def _n_parts(job: Job) -> int:
-    """Halve the steps if that saves much more time than handing over the gradient takes."""
-    batch_size = job.rule.batch_size
-    is_dense = not isinstance(job.data.inputs, SparseInputs)
-    return 2 if is_dense and batch_size >= 64 and batch_size * n_weights(job.layout) >= 1e6 else 1
-
-
-def _make_teams(job: Job, dtype: np.dtype[np.floating]) -> list[Team]:
-    """Return each thread's view of the team."""
-    n_parts = _n_parts(job)
-    size = min(n_parts, job.n_threads)
-    gradients = aligned_empty(n_parts * n_weights(job.layout), dtype).reshape(n_parts, -1)
-    locks = held_locks((3, 2)) if size > 1 else np.empty((0, 0), np.intp)
-    shared = gradients, np.zeros((n_parts, 2)), locks, np.zeros(1, bool)
-    return [Team(member, size, np.zeros(1, np.int64), *shared) for member in range(size)]
-
-
-def _make_workspace(job: Job, dtype: np.dtype[np.floating]) -> Workspace:
-    width = tile_rows(job.layout, -(-job.rule.batch_size // _n_parts(job)))
-    tile = width * int(job.layout.unit_starts[-1])
-    return Workspace(
-        tile_rows=width,
-        units=aligned_empty(tile, dtype),
-        deltas=aligned_empty(tile, dtype),
-        per_row=aligned_empty(2 * width, dtype),
-        tile_gradient=aligned_empty(n_weights(job.layout), dtype),
-        order=np.empty_like(job.data.visits),
+    return Run(
+        copy(True), copy(job.watch.adaptive), copy(job.validates), progress, np.empty((0, 3))
     )
 
 
+def _n_parts(job: Job) -> int:
+    n_rows, n_weights = job.rule.batch_size, int(job.layout.weight_starts[-1])
+    is_dense = isinstance(job.data.inputs, DenseInputs)
+    return (
+        2 if is_dense and n_rows >= _ROWS_TO_SHARE and n_rows * n_weights >= _WORK_TO_SHARE else 1
+    )
+
+
+def _make_members(job: Job, size: int, dtype: DTypeLike) -> list[_Member]:
+    n_parts, cancelled = _n_parts(job), np.zeros(1, bool)
+    gradients = aligned_zeros((n_parts, int(job.layout.weight_starts[-1])), dtype)
+    locks = held_locks((2, size)) if size > 1 else np.empty((0, 0), np.intp)
+    shared = gradients, np.zeros((n_parts, 2)), locks, cancelled
+    teams = (Team(member, size, np.zeros(2, np.int64), *shared) for member in range(size))
+    return [_Member(team, _make_workspace(job, dtype, cancelled)) for team in teams]
+
+
+def _make_workspace(job: Job, dtype: DTypeLike, cancelled: Array) -> Workspace:
+    n_rows = job.rule.batch_size if _n_parts(job) == 1 else padded(job.rule.batch_size // 2)
+    tile = make_tile(job.layout, job.data.inputs, n_rows, dtype)
+    deltas = aligned_zeros((int(job.layout.unit_starts[0]), tile.units.shape[1]), dtype)
+    return Workspace(tile, deltas, np.empty_like(job.data.visits), cancelled)
+
+
 @contextmanager
-def _progress_bar(job: Job, run: Run) -> Iterator[Callable[[], None]]:
-    """Yield a function that brings the bar up to date, if there is one."""
+def _progress_bar(job: Job, run: Run) -> Iterator[Callable[..., None]]:
+    """Yield a function that brings the bar up to date, if there is one, and may say why it ends."""
     if not job.verbose:
-        yield lambda: None
+        yield lambda *_: None
         return
     from tqdm.auto import tqdm
 
@@ -184,9 +232,12 @@ def _progress_bar(job: Job, run: Run) -> Iterator[Callable[[], None]]:
     first = int(progress["epochs"])
     with tqdm(total=job.max_epochs, unit="epoch") as bar:
 
-        def refresh() -> None:
-            bar.set_postfix(loss=f"{progress['loss']:.4g}", refresh=False)
+        def refresh(reason: str = "max_iter") -> None:
+            shown = ("loss", "validation_loss") if job.validates else ("loss",)
+            notes = {name: f"{progress[name]:.4g}" for name in shown}
+            bar.set_postfix(
+                notes | ({} if reason == "max_iter" else {"stopped": reason}), refresh=False
+            )
             bar.update(int(progress["epochs"]) - first - bar.n)
 
         yield refresh
-        refresh()

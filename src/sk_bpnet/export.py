@@ -11,7 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from ._classifier import BPClassifier
 from ._final_step import fitted_network
-from ._kernels import INPUT_BOUND
+from ._kernels.records import INPUT_BOUND
 from ._standardizer import Standardizer
 from ._typing import Array
 

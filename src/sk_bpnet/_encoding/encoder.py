@@ -1,61 +1,230 @@
-"""The way from a table to the network's inputs."""
+"""The way from a table to the network's inputs: read it, scale its cells, expand them to units."""
 
-from typing import NamedTuple, TypeAlias
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from .._data import Header, check_finite, check_numbers
-from .._inputs import Conditioner
-from .._kernels import SparseInputs
+from .._data import Header, check_finite, check_numbers, for_kernel
+from .._kernels.records import DenseInputs, Inputs, Scales
+from .._rows import as_counts
 from .._settings import Settings
-from .._standardizer import Standardizer, with_rows
-from .._typing import Array, FloatType, Matrix
-from .frames import as_table, shape_and_names
-
-Source: TypeAlias = Matrix
-
-
-def open_table(X: object, encoding: str) -> tuple[Matrix, Header, int]:
-    table = check_numbers(X)
-    names = shape_and_names(as_table(X))[1] if isinstance(table, np.ndarray) else None
-    return table, Header(table.shape[1], names), table.shape[0]
+from .._standardizer import Standardizer, unfitted, with_rows
+from .._typing import Array, Csr, FloatType
+from . import cells, scales
+from .frames import numeric_matrix
+from .scales import SparseSizes
+from .schema import Block, Kind, Schema, as_table, learn_schema, shape_and_names
+from .sketch import Sketch
+from .units import Units, plan_units
 
 
-class Encoder(NamedTuple):
+class Source(NamedTuple):
+    """A table that has been read: blocks of numbers, or one sparse matrix."""
+
+    n_rows: int
+    parts: list[Block] | Csr
+
+
+def open_table(X: object) -> tuple[object, Header, int]:
+    """Return a frame, a 2-d array or a sound CSR matrix; its header; and its number of rows."""
+    if type(X) is not np.ndarray and sparse.issparse(X):
+        matrix = check_numbers(X)
+        return matrix, Header(matrix.shape[1], None), matrix.shape[0]
+    table = as_table(X)
+    (n_rows, n_features), names = shape_and_names(table)
+    return table, Header(n_features, names), n_rows
+
+
+@dataclass(frozen=True)
+class Encoder(ABC):
+    """What a fit has learned about the columns."""
+
     header: Header
-    standardizer: Standardizer | None
     squash: float | None
+
+    @abstractmethod
+    def read(self, table: object) -> Source:
+        """Read a table from ``open_table``."""
+
+    @abstractmethod
+    def after(self, source: Source, weights: Array) -> Self:
+        """Return the encoder once it has seen these rows too."""
+
+    @cached_property
+    def scales(self) -> Scales:
+        """How each column's values become cells."""
+        return self._scales()
+
+    @abstractmethod
+    def _scales(self) -> Scales: ...
+
+    @abstractmethod
+    def inputs(self, source: Source, dtype: FloatType, rows: slice) -> Inputs:
+        """Return the inputs for some of the rows."""
+
+    @property
+    @abstractmethod
+    def input_names(self) -> list[str]:
+        """A name for each input unit."""
 
     @property
     def n_inputs(self) -> int:
+        """The number of input units."""
         return self.header.n_features
 
     def attributes(self) -> dict[str, object]:
-        return self.header.attributes() | {
-            "standardizer_": self.standardizer,
-            "squash_": self.squash,
-        }
+        """Return the public fitted attributes that describe the inputs."""
+        return self.header.attributes() | {"squash_": self.squash, "standardizer_": None}
 
-    def read(self, table: Matrix) -> Source:
-        check_finite(table, self.header, allow_nan=False)
-        return table
 
-    def after(self, source: Source, weights: Array) -> "Encoder":
-        if self.standardizer is None:
+@dataclass(frozen=True)
+class NumberEncoder(Encoder):
+    """One input for each column of numbers: under ``"plain"``, and after a fit on sparse rows."""
+
+    statistics: Standardizer | SparseSizes | None
+    takes_gaps: bool
+
+    def read(self, table: object) -> Source:
+        matrix = table if sparse.issparse(table) else numeric_matrix(table)
+        matrix = check_numbers(table) if matrix is None else matrix
+        if not isinstance(matrix, np.ndarray):
+            check_finite(matrix, self.header, allow_nan=self.takes_gaps)
+        elif self.takes_gaps:
+            return self.read(sparse.csr_array(matrix, dtype=np.float64))
+        parts = [Block(self._positions, matrix)] if isinstance(matrix, np.ndarray) else matrix
+        return Source(matrix.shape[0], parts)
+
+    def after(self, source: Source, weights: Array) -> Self:
+        if isinstance(self.statistics, Standardizer):
+            matrix = source.parts[0].values if isinstance(source.parts, list) else source.parts
+            check_finite(matrix, self.header, allow_nan=False)
+            return replace(self, statistics=with_rows(self.statistics, matrix, weights))
+        if self.statistics is None or isinstance(source.parts, list):
             return self
-        return self._replace(
-            standardizer=with_rows(self.standardizer, source, weights, self.header)
-        )
+        return replace(self, statistics=self.statistics.after(source.parts, weights))
 
-    def inputs(self, source: Source, dtype: FloatType, n_threads: int = 1) -> Array | SparseInputs:
-        return Conditioner.of(self.standardizer, self.squash, self.n_inputs).inputs(
-            source, dtype, n_threads
-        )
+    def _scales(self) -> Scales:
+        if isinstance(self.statistics, SparseSizes):
+            return self.statistics.scales(self.squash)
+        if self.statistics is None:
+            return scales.straight(np.zeros(self.n_inputs), np.ones(self.n_inputs), self.squash)
+        return scales.straight(self.statistics.mean_, 1 / self.statistics.scale_, self.squash)
+
+    @cached_property
+    def _positions(self) -> Array:
+        return for_kernel(np.arange(self.n_inputs), np.intp)
+
+    @cached_property
+    def _zeros(self) -> cells.Zeros:
+        return cells.Zeros.of(self.scales)
+
+    def inputs(self, source: Source, dtype: FloatType, rows: slice) -> Inputs:
+        if isinstance(source.parts, list):
+            return DenseInputs(
+                cells.dense(source.parts, rows, self.scales, dtype, self.header, False),
+                *_ONE_TO_ONE,
+            )
+        return cells.stored(source.parts, rows, self.scales, self._zeros, dtype)
+
+    @property
+    def input_names(self) -> list[str]:
+        return self.header.names or [f"x{j}" for j in range(self.n_inputs)]
+
+    def attributes(self) -> dict[str, object]:
+        plain = isinstance(self.statistics, Standardizer)
+        return super().attributes() | {"standardizer_": self.statistics if plain else None}
+
+
+@dataclass(frozen=True)
+class TableEncoder(Encoder):
+    """Any number of inputs for each column of any kind."""
+
+    schema: Schema
+    sketch: Sketch
+    units: Units
+
+    def read(self, table: object) -> Source:
+        table = table.toarray() if sparse.issparse(table) else table  # type: ignore[attr-defined]
+        blocks = self.schema.read(table)
+        return Source(len(blocks[0].values), blocks)
+
+    def after(self, source: Source, weights: Array) -> Self:
+        assert isinstance(source.parts, list)
+        sketch = self.sketch.after(_measurements(self.schema, source.parts), weights)
+        encoder = replace(self, sketch=sketch)
+        if sketch.knots is self.sketch.knots:
+            vars(encoder)["scales"] = self.scales
+        return encoder
+
+    def _scales(self) -> Scales:
+        return scales.broken(self.sketch, _is_category(self.schema), self.squash)
+
+    def inputs(self, source: Source, dtype: FloatType, rows: slice) -> Inputs:
+        assert isinstance(source.parts, list)
+        own = cells.dense(source.parts, rows, self.scales, dtype, self.header, True)
+        return DenseInputs(own, self.units.sources, self.units.shapes)
+
+    @property
+    def input_names(self) -> list[str]:
+        return self.units.names
+
+    @property
+    def n_inputs(self) -> int:
+        return len(self.units.names)
+
+
+_ONE_TO_ONE = np.empty(0, np.intp), np.empty((0, 6))
+
+
+def _is_category(schema: Schema) -> Array:
+    return np.array([column.kind is Kind.CATEGORY for column in schema.columns])
+
+
+def _measurements(schema: Schema, blocks: list[Block]) -> list[Block]:
+    """Leave out the categories, each of which is a block by itself."""
+    return [b for b in blocks if schema.columns[b.columns[0]].kind is not Kind.CATEGORY]
 
 
 def learn_encoder(
-    settings: Settings, table: Matrix, header: Header, weights: Array
+    settings: Settings, table: object, header: Header, weights: Array
 ) -> tuple[Encoder, Source]:
-    check_finite(table, header, allow_nan=False)
-    standardizer = with_rows(None, table, weights, header) if settings.standardize else None
-    return Encoder(header, standardizer, settings.squash), table
+    """Learn the columns of a table from ``open_table``, and read it."""
+    if settings.encoding == "auto" and not sparse.issparse(table):
+        return _learn_table(settings, table, header, weights)
+    if settings.names_categories:
+        raise ValueError(
+            "categorical_features does not apply to a sparse X, whose columns keep one input each."
+        )
+    encoder = NumberEncoder(header, settings.squash, None, takes_gaps=settings.encoding == "auto")
+    source = encoder.read(table)
+    if not settings.standardize:
+        return encoder, source
+    if settings.encoding == "auto" and not isinstance(source.parts, list):
+        return replace(encoder, statistics=SparseSizes.of(source.parts, weights)), source
+    return replace(encoder, statistics=unfitted(header)).after(source, weights), source
+
+
+def _learn_table(
+    settings: Settings, table: object, header: Header, weights: Array
+) -> tuple[Encoder, Source]:
+    counts = as_counts(weights)
+    schema, blocks = learn_schema(table, counts, settings.categorical_features)
+    sketch = Sketch.empty(header.n_features).after(_measurements(schema, blocks), weights)
+    own = scales.broken(sketch, _is_category(schema), settings.squash)
+    at_knots = [Block(np.arange(header.n_features), sketch.knots.T)]
+    heights = cells.dense(
+        at_knots, slice(0, sketch.knots.shape[1]), own, np.float64, header, True
+    ).T
+    sizes = np.ones(header.n_features)
+    if not settings.standardize:
+        with np.errstate(over="ignore"):
+            spreads = sketch.moments(sketch.knots)[1][:, 0]
+        sizes = np.where((spreads > 0) & (spreads < 0.5), 2 * spreads, 1)
+    units = plan_units(schema.columns, blocks, counts, sketch, heights, sizes)
+    return TableEncoder(header, settings.squash, schema, sketch, units), Source(
+        len(weights), blocks
+    )

@@ -1,47 +1,74 @@
-"""Arithmetic without library calls."""
+"""Functions on whole vectors, which the system's library does not offer; and randomness."""
 
-from functools import partial
-from typing import Any
+import math
 
 import numpy as np
-from numba import carray, types
-from numba.extending import intrinsic
 
-from .._typing import Array
-from .jit import _helper, _inlined, _view
+from .jit import helper, inlined
+from .lanes import PAD, Lanes, at_least, at_most, exponent_field, full, into_exponent, lane_count
+
+# ``exp`` levels off outside these. Below -40 float32 would soon meet denormals, which are slow.
+EXP_RANGE_32, EXP_RANGE_64 = (-40.0, 80.0), (-700.0, 700.0)
+_LN2 = math.log(2)
+# log(2) in two parts. The first has so few bits that its whole multiples are exact.
+_LN2_HIGH, _LN2_LOW = 355 / 512, -2.1219444005469058e-4
 
 
-@_helper
-def _expm1(x: Any) -> Any:
-    """Return ``exp(x) - 1`` for ``x >= 0``, capped so that it cannot overflow.
+@inlined
+def _by_type(x: Lanes, single: float, double: float) -> float:
+    return single if lane_count(x) == PAD else double
 
-    A Taylor series on a halved argument, then ``e(2x) = e(x) * (e(x) + 2)``.
+
+@inlined
+def _bias(x: Lanes) -> float:
+    return _by_type(x, 127.0, 1023.0)
+
+
+@inlined
+def _rounder(x: Lanes) -> float:
+    """Return the number whose addition leaves a biased whole number in the lowest bits."""
+    return _by_type(x, 2.0**23, 2.0**52) + _bias(x)
+
+
+@inlined
+def exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+    """Return ``p``, a power of two, and a small ``q`` such that ``exp(x) = p * (1 + q)``."""
+    x = at_least(x, _by_type(x, EXP_RANGE_32[0], EXP_RANGE_64[0]))
+    x = at_most(x, _by_type(x, EXP_RANGE_32[1], EXP_RANGE_64[1]))
+    rounded = x * (1 / _LN2) + _rounder(x)
+    n = rounded - _rounder(x)
+    r = x - n * _LN2_HIGH - n * _LN2_LOW
+    last = int(_by_type(x, 7.0, 13.0))
+    series, coefficient = full(x, 0), 1 / _by_type(x, 5040.0, 6227020800.0)  # 1 / last!
+    for power in range(last, 0, -1):  # Taylor's, by Horner's rule
+        series = series * r + coefficient
+        coefficient *= power
+    return into_exponent(rounded), series * r
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """Return ``exp(x)``, with a relative error under 2 eps within its range; NaN stays NaN."""
+    p, q = exp_parts(x)
+    return p * q + p
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """Return ``log(x)`` for ``1e-30 <= x <= 1e30``, with a relative error under 3 eps.
+
+    It is ``k log(2) + log(m)`` with ``m`` close to 1. NaN stays NaN.
     """
-    real = type(x)
-    cap, halvings = (40, 5) if isinstance(x, np.float32) else (700, 12)
-    x = (real(cap) if x > real(cap) else x) * real(1 / (1 << halvings))
-    e = real(1 / 6) + x * (real(1 / 24) + x * real(1 / 120))
-    e = x + x * x * (real(1 / 2) + x * e)
-    for _ in range(halvings):
-        e *= e + real(2)
-    return e
-
-
-@_helper
-def _log(x: Any) -> Any:
-    """Return ``log(x)`` as ``k log(2) + log(m)``, with ``m`` close to 1."""
-    bits = np.float64(x).view(np.int64)
-    k = (bits - 0x3FE6A09E667F3BCD) >> 52  # the bits of sqrt(1/2)
-    m = np.int64(bits - (k << 52)).view(np.float64)
-    s = (m - 1) / (m + 1)
-    series = 0.0
-    for power in range(15, 0, -2):
+    k = exponent_field(x * math.sqrt(2)) - _bias(x)
+    m = x * into_exponent(_rounder(x) - k)
+    s, series = (m - 1) / (m + 1), full(x, 0)
+    for power in range(int(_by_type(x, 9.0, 19.0)), 0, -2):  # that of 2 artanh(s)
         series = series * (s * s) + 2 / power
-    return np.int32(k) * 0.6931471805599453 + s * series + (x - x)  # keeps a NaN
+    return k * _LN2 + s * series
 
 
-@_helper
-def _random_key(key: int, index: int) -> Any:
+@helper
+def random_key(key: int, index: int) -> int:
     """Return number ``index`` of the SplitMix64 stream ``key``.
 
     Randomness is a pure function of seed and counters, so a run can resume
@@ -50,70 +77,13 @@ def _random_key(key: int, index: int) -> Any:
     z = np.uint64(key) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(1))
+    return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(1))  # type: ignore[return-value]
 
 
-@_helper
-def _uniform(key: int, index: int) -> Any:
-    """Return a cheaper 32-bit draw, as a float32 in [-1, 1]."""
+@inlined
+def uniform(key: int, index: int) -> np.float32:
+    """Return a cheaper 32-bit draw, in [-1, 1]."""
     z = np.uint32(np.uint32(key + index) * np.uint32(0x9E3779B1))
     z = np.uint32((z ^ (z >> np.uint32(16))) * np.uint32(0x85EBCA6B))
     z = np.uint32((z ^ (z >> np.uint32(13))) * np.uint32(0xC2B2AE35))
     return np.float32(np.int32(z)) * np.float32(2.0**-31)
-
-
-@_helper
-def _copy(source: Array, target: Array) -> None:
-    # Slice assignment takes numba seconds to compile.
-    for i in range(len(source)):
-        target[i] = source[i]
-
-
-@_inlined
-def _fill(values: Array, value: float) -> None:
-    for i in range(len(values)):
-        values[i] = value
-
-
-@_helper
-def _add_scaled(target: Array, factor: Any, source: Array) -> None:
-    for i in range(len(target)):
-        target[i] += factor * source[i]
-
-
-@_inlined
-def _sum_of_squares(values: Array) -> Any:
-    total = values.dtype.type(0)
-    for i in range(len(values)):
-        total += values[i] * values[i]
-    return total
-
-
-@partial(_helper, _nrt=True)
-def _dot(a: Array, b: Array, out: Array) -> None:
-    np.dot(a, b, out)
-
-
-# Views.
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _address(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
-
-    return types.CPointer(array.dtype)(array, index), generate
-
-
-@_view
-def _block(flat: Array, start: int, height: int, width: int) -> Array:
-    """View part of a flat array as a matrix, at a tenth of the cost of ``reshape``."""
-    flat[start + height * width - 1]  # for NUMBA_BOUNDSCHECK; otherwise it compiles away
-    block: Array = carray(_address(flat, start), (height, width))
-    return block
-
-
-@_view
-def _flat(matrix: Array) -> Array:
-    flat: Array = carray(_address(matrix, 0), matrix.size)
-    return flat

@@ -1,20 +1,21 @@
 """Columns: their statistics, and their way into the network."""
 
-from functools import partial
-
 import numpy as np
 
 from .._typing import Array
-from .jit import _helper, _kernel
-from .records import (
-    COUNT,
-    INPUT_BOUND,
-    MEAN,
-    SQUARES,
-)
+from .jit import helper, inlined, kernel
+from .lanes import Lanes, at_least, at_most, full, lane_count, load, sqrt, store, total
+from .records import COUNT, INPUT_BOUND, MEAN, SQUARES, Scales
+
+# Values this close, relative to their size, differ only by rounding.
+_ROUNDING = 8 * np.finfo(np.float64).eps
+# When knots are placed, no one value counts for more than this share of a column. So a flood of
+# zeros or of a sentinel leaves knots for the other values, and still gets one itself.
+_TIE_SHARE = 1 / 8
+_GAP_KEY = -np.pi  # what a gap counts as when rows are sorted; no likely cell
 
 
-@partial(_helper, fastmath=False)  # reordered, a product of two weights could overflow
+@helper
 def _observe(moments: Array, j: int, x: float, weight: float) -> None:
     """Add a value to column ``j`` by Welford's update, which loses no digits to a large mean."""
     if weight == 0 or np.isnan(x):
@@ -26,7 +27,7 @@ def _observe(moments: Array, j: int, x: float, weight: float) -> None:
     moments[COUNT, j] = count
 
 
-@_kernel
+@kernel
 def observe_rows(moments: Array, X: Array, weights: Array) -> None:
     """Add dense rows to ``moments``."""
     for i in range(len(X)):
@@ -34,28 +35,101 @@ def observe_rows(moments: Array, X: Array, weights: Array) -> None:
             _observe(moments, j, X[i, j], weights[i])
 
 
-@_kernel
+@kernel
 def observe_cells(moments: Array, columns: Array, values: Array, weights: Array) -> None:
     """Add single cells to ``moments``."""
     for i in range(len(values)):
         _observe(moments, columns[i], values[i], weights[i])
 
 
-@_kernel
-def condition(X: Array, mean: Array, factor: Array, squash: float, out: Array) -> None:
-    """Write ``z / sqrt(1 + (z / squash)**2)`` for ``z = (x - mean) * factor``."""
-    bend = 1 / squash**2
-    for i in range(len(X)):
-        for j in range(X.shape[1]):
-            z = min(max((X[i, j] - mean[j]) * factor[j], -INPUT_BOUND), INPUT_BOUND)
-            out[i, j] = z / np.sqrt(1 + bend * z * z) if bend else z
+@kernel
+def summarise(values: Array, weights: Array, knots: Array, masses: Array) -> None:
+    """Stand in for each row of sorted ``values``, gaps last, by a few of them with masses.
+
+    The knots are all the distinct values if they fit. Otherwise they are quantiles, closer in
+    the tails, and each takes half of the mass that lies between it and the next.
+    """
+    n_knots = knots.shape[1]
+    for j in range(len(values)):
+        n_distinct, whole = _merge_ties(values[j], weights[j])
+        cap, capped = whole * _TIE_SHARE, 0.0
+        for i in range(n_distinct):
+            capped += min(weights[j, i], cap)
+        count, level, passed, between, goal = 0, 0, 0.0, 0.0, 0.0
+        for i in range(n_distinct):
+            passed += min(weights[j, i], cap)
+            if n_distinct > n_knots and passed <= goal and i < n_distinct - 1:
+                between += weights[j, i]
+                continue
+            masses[j, max(count - 1, 0)] += between / 2
+            knots[j, count], masses[j, count] = values[j, i], weights[j, i] + between / 2
+            count, between = count + 1, 0.0
+            while goal < passed:
+                level += 1
+                share = level / (n_knots - 1)
+                goal = capped * share * share * (3 - 2 * share) if share < 1 else np.inf
+        for k in range(max(count, 1), n_knots):
+            knots[j, k] = knots[j, k - 1]
 
 
-@_kernel
+@inlined
+def _merge_ties(values: Array, weights: Array) -> tuple[int, float]:
+    """Move the distinct values and their weights to the front; return their number and sum."""
+    count, whole = 0, 0.0
+    for i in range(len(values)):
+        x, weight = values[i], weights[i]
+        if weight > 0 and not np.isnan(x):
+            whole += weight
+            if count and x - values[count - 1] <= _ROUNDING * abs(x):
+                weights[count - 1] += weight
+            else:
+                values[count], weights[count] = x, weight
+                count += 1
+    return count, whole
+
+
+@inlined
+def _height(scales: Scales, j: int, x: Lanes) -> Lanes:
+    """Follow column ``j``'s broken line. Each stretch adds its own part, so none loses digits."""
+    knots, last = scales.knots, scales.n_knots[j] - 1
+    z = (x - at_most(at_least(x, knots[j, 0]), knots[j, last])) * scales.tails[j] + scales.bases[j]
+    for k in range(last):
+        z += (at_most(at_least(x, knots[j, k]), knots[j, k + 1]) - knots[j, k]) * scales.gains[j, k]
+    return at_most(at_least(z, -INPUT_BOUND), INPUT_BOUND)
+
+
+@kernel
+def encode(
+    values: Array, columns: Array, scales: Scales, wide: Array, own: Array, out: Array
+) -> bool:
+    """Scale and squash ``values`` into those ``columns`` of ``out``; tell whether all are finite.
+
+    ``wide`` and ``own`` are room for a stretch of one column, in float64 and in ``out``'s type.
+    """
+    probe = full(wide, 0)
+    for start in range(0, len(values), len(wide)):
+        n_rows = min(len(wide), len(values) - start)
+        for column in range(len(columns)):
+            j, bend = columns[column], scales.bends[columns[column]]
+            for b in range(n_rows):
+                wide[b] = values[np.uint64(start + b), column]
+            for b in range(0, n_rows, lane_count(wide)):
+                x = load(wide, b)
+                probe += x * 0
+                store(own, b, _height(scales, j, x))
+            for b in range(0, n_rows if bend else 0, lane_count(own)):
+                z = load(own, b)
+                store(own, b, z / sqrt(z * z * bend + 1))
+            for b in range(n_rows):
+                out[np.uint64(start + b), np.uint64(j)] = own[b]
+    return total(probe) == 0
+
+
+@kernel
 def project(X: Array, direction: Array, out: Array) -> None:
     """Write ``X @ direction`` such that equal rows round alike, which BLAS does not promise."""
     for i in range(len(X)):
-        total = 0.0
+        key = 0.0
         for j in range(X.shape[1]):
-            total += X[i, j] * direction[j]
-        out[i] = total
+            key += (_GAP_KEY if np.isnan(X[i, j]) else X[i, j]) * direction[j]
+        out[i] = key

@@ -1,81 +1,107 @@
-"""The first layer."""
-
-from typing import Any
+"""The first layer, which is all that differs between dense and sparse inputs."""
 
 import numpy as np
-from numba import types
-from numba.extending import overload
 
 from .._typing import Array
-from .arithmetic import _add_scaled, _block, _copy, _dot, _fill, _flat
-from .jit import _OPTIONS, _Function, _inlined
-from .records import SparseInputs
+from .jit import by_type, helper, inlined
+from .lanes import at_least, at_most, lane_count, load, store, where
+from .layers import turned_deltas
+from .matmul import gather
+from .records import (
+    GAP,
+    HIGH,
+    IS_LEVEL,
+    LOW,
+    SHIFT,
+    SLOPE,
+    DenseInputs,
+    Layout,
+    SparseInputs,
+    Tile,
+    Workspace,
+)
+from .views import fill, layer_units, layer_weights, view
 
 
-def _dense_sums(inputs: Array, rows: Array, below: Array, W: Array, sums: Array) -> None:
-    width = len(rows)
-    for j in range(inputs.shape[1]):
-        for b in range(width):
-            below[j, b] = inputs[np.uint64(rows[b]), j]
-    _fill(below[-1], 1.0)
-    _dot(W.T, below, sums)
+@inlined
+def _expand(cells: Array, sources: Array, shapes: Array, units: Array) -> None:
+    """Give each input unit its value: a flag for one level, or a ramp; and its own for a gap."""
+    for i in range(len(units)):
+        low, high, gap = shapes[i, LOW], shapes[i, HIGH], shapes[i, GAP]
+        slope, shift, is_level = shapes[i, SLOPE], shapes[i, SHIFT], shapes[i, IS_LEVEL]
+        source = sources[i]
+        for b in range(0, units.shape[1], lane_count(units)):
+            x = load(cells, (source, b))
+            own = where(x == low, 1, 0) if is_level else at_most(at_least(x, low), high)
+            store(units, (i, b), where(x == x, own * slope + shift, gap))
 
 
-@_inlined
-def _layer_gradient(below: Array, D: Array, spare: Array, G: Array) -> None:
-    """Write ``below @ D.T``. At middling sizes BLAS is faster on a transposed copy."""
-    if len(G) < 16 or not 1200 < G.size <= 10**6 // D.shape[1]:
-        _dot(below, D.T, G)
-        return
-    for b in range(D.shape[1]):
-        for j in range(len(D)):
-            spare[b, j] = D[j, b]
-    _dot(below, spare, G)
+def _enter_dense(
+    inputs: DenseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile
+) -> int:
+    n_rows, n_cells = len(rows), inputs.cells.shape[1]
+    place = len(layout.sizes) if len(inputs.sources) else 0
+    cells = layer_units(layout, tile.units, place, n_cells, n_rows)
+    gather(view(inputs.cells, 0, len(inputs.cells), n_cells, n_cells), rows, cells)
+    if len(inputs.sources):
+        units = layer_units(layout, tile.units, 0, layout.sizes[0], n_rows)
+        _expand(cells, inputs.sources, inputs.shapes, units)
+    return 0
 
 
-def _dense_gradient(
-    inputs: Array, rows: Array, below: Array, D: Array, spare: Array, G: Array
-) -> None:
-    _layer_gradient(below, D, spare, G)
+@helper
+def _add_row(target: Array, i: int, factor: float, source: Array, k: int) -> None:
+    """Add a multiple of ``source[k]`` to ``target[i]``."""
+    width, j = min(target.shape[1], source.shape[1]), 0
+    while j + lane_count(target) <= width:
+        store(target, (i, j), load(target, (i, j)) + load(source, (k, j)) * factor)
+        j += lane_count(target)
+    while j < width:
+        target[np.uint64(i), np.uint64(j)] += factor * source[np.uint64(k), np.uint64(j)]
+        j += 1
 
 
-def _sparse_sums(inputs: SparseInputs, rows: Array, below: Array, W: Array, sums: Array) -> None:
-    shared = _block(_flat(below), 0, 1, len(sums))  # no inputs are kept there
-    own = _flat(below)[len(sums) : 2 * len(sums)]
-    _dot(inputs.offset, W, shared)
-    for b in range(len(rows)):
-        _copy(shared[0], own)
+def _enter_sparse(
+    inputs: SparseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile
+) -> int:
+    n_rows, width, one = len(rows), layout.strides[0], weights.dtype.type(1)
+    W = layer_weights(layout, weights, 0, layout.sizes[0] + 1, width)
+    sums = view(tile.spare, 0, n_rows + 1, width, width)  # the last row is what all share
+    fill(tile.spare[: sums.size], 0.0)
+    for at in range(len(inputs.offsets)):
+        _add_row(sums, n_rows, inputs.offsets[at], W, inputs.offset_indices[at])
+    for b in range(n_rows):
+        _add_row(sums, b, one, sums, n_rows)
         for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
-            _add_scaled(own, inputs.data[at], W[inputs.indices[at]])
-        _copy(own, sums[:, b])
+            _add_row(sums, b, inputs.data[at], W, inputs.indices[at])
+    above = layer_units(layout, tile.units, 1, layout.sizes[1], n_rows)
+    gather(sums, layout.counting[:n_rows], above)
+    return 1
 
 
-def _sparse_gradient(
-    inputs: SparseInputs, rows: Array, below: Array, D: Array, spare: Array, G: Array
+def _leave_dense(
+    inputs: DenseInputs, layout: Layout, rows: Array, work: Workspace, gradient: Array, add: bool
 ) -> None:
-    own = _flat(below)[: len(D)]
-    _fill(own, 0.0)
+    """Do nothing: in a tile, dense inputs are a layer like any other."""
+
+
+def _leave_sparse(
+    inputs: SparseInputs, layout: Layout, rows: Array, work: Workspace, gradient: Array, add: bool
+) -> None:
+    G = layer_weights(layout, gradient, 0, layout.sizes[0] + 1, layout.strides[0])
+    deltas = turned_deltas(layout, 0, work.deltas, work.tile, len(rows))
+    if not add:
+        fill(gradient[: G.size], 0.0)
     for b in range(len(rows)):
-        _add_scaled(own, np.float32(1), D[:, b])
-    for i in range(len(G)):
-        offset = inputs.offset[0, i]
-        for j in range(len(own)):
-            G[i, j] = offset * own[j]
-    for b in range(len(rows)):
-        _copy(D[:, b], own)
         for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
-            _add_scaled(G[inputs.indices[at]], inputs.data[at], own)
+            _add_row(G, inputs.indices[at], inputs.data[at], deltas, b)
+        if b:  # the first row becomes the sum, which the offsets take
+            _add_row(deltas, 0, gradient.dtype.type(1), deltas, b)
+    for at in range(len(inputs.offsets)):
+        _add_row(G, inputs.offset_indices[at], inputs.offsets[at], deltas, 0)
 
 
-def _by_input_type(dense: _Function, sparse: _Function) -> _Function:
-    """Choose while compiling, so that no one waits for the other's code."""
-
-    def choose(inputs: Any, *_: Any) -> _Function:
-        return dense if isinstance(inputs, types.Array) else sparse
-
-    overload(dense, jit_options=_OPTIONS | {"forceinline": True}, strict=False)(choose)
-    return dense
-
-
-_first_sums = _by_input_type(_dense_sums, _sparse_sums)
-_first_gradient = _by_input_type(_dense_gradient, _sparse_gradient)
+# Put rows into a tile, and return the layer that this fills: the inputs, or the sums above them.
+enter = by_type({DenseInputs: _enter_dense, SparseInputs: _enter_sparse})
+# Write or add the gradient of any weights below that layer.
+leave = by_type({DenseInputs: _leave_dense, SparseInputs: _leave_sparse})

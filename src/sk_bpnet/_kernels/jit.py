@@ -1,18 +1,21 @@
 """How the kernels are compiled and cached."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NoReturn, TypeVar, cast
 
 from numba import config, njit
 from numba.core.caching import FunctionCache
+from numba.extending import overload
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 _OPTIONS = {
-    # Full fastmath would assume away the NaN by which divergence shows.
-    "fastmath": {"reassoc", "contract"},
+    # Fused multiply-adds only. The other liberties would reorder sums, and assume away the NaN
+    # by which divergence shows.
+    "fastmath": {"contract"},
     "error_model": "numpy",
     # Kernels allocate nothing, and counting references would double a small fit's time.
     "_nrt": False,
@@ -49,29 +52,42 @@ def _refuse(*_: object) -> NoReturn:
     raise RuntimeError("sk_bpnet runs only as compiled code, so unset NUMBA_DISABLE_JIT.")
 
 
-def _kernel(function: _Function) -> _Function:
+def kernel(function: Function) -> Function:
     """Compile a function on its first call from Python, and cache it on disk."""
     if config.DISABLE_JIT:
-        return cast(_Function, _refuse)
+        return cast(Function, _refuse)
     # numba watches only the function's own file. The name of the cache file covers the callees.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError, OSError):  # no folder is writable
         compiled._cache = _ForgivingCache(function)
-    return cast(_Function, compiled)
+    return cast(Function, compiled)
 
 
-def _helper(function: _Function, **options: bool) -> _Function:
+def helper(function: Function, **options: bool) -> Function:
     """Compile a function for other compiled code. Python must never call it."""
     own = {"no_cpython_wrapper": True, "forceinline": False}
-    return cast(_Function, njit(**_OPTIONS | own | options)(function))
+    return cast(Function, njit(**_OPTIONS | own | options)(function))
 
 
-def _inlined(function: _Function) -> _Function:
-    """Compile a helper into its caller's body: on every step, its tuples are slow to pass."""
-    return _helper(function, forceinline=True)
+def inlined(function: Function) -> Function:
+    """Compile a helper into its caller's body: vectors and tuples are slow to pass."""
+    return helper(function, forceinline=True)
 
 
-def _view(function: _Function) -> _Function:
+def viewer(function: Function) -> Function:
     """Compile a helper that returns an array, which numba allows only with its runtime."""
-    return _helper(function, forceinline=True, _nrt=True)
+    return helper(function, forceinline=True, _nrt=True)
+
+
+def by_type(choices: Mapping[type, Callable[..., Result]]) -> Callable[..., Result]:
+    """Choose by the first argument's record while compiling, so no one waits for unused code."""
+
+    def chosen(*_: object) -> NoReturn:
+        raise TypeError("Only compiled code can call this.")
+
+    def choose(record: Any, *_: object) -> Callable[..., Result]:
+        return choices[record.instance_class]
+
+    overload(chosen, jit_options=_OPTIONS | {"forceinline": True}, strict=False)(choose)
+    return chosen

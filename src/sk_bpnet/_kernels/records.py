@@ -1,46 +1,76 @@
 """The values that Python hands to the kernels."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._typing import Array
 
-SIGMOID, TANH, RELU = range(3)
+SIGMOID, TANH, RELU, IDENTITY, EXP, SOFTMAX = range(6)  # a unit's function
+LOG_LOSS, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(4)
 RUNNING, SSE_GOAL, NO_CHANGE, DIVERGED = range(4)  # what ``train`` returns
-INPUT_BOUND = 1e100  # keeps every later sum and square finite
 COUNT, MEAN, SQUARES = range(3)  # rows of a ``moments`` array
 WEIGHTS, VELOCITY, AVERAGE = range(3)  # rows of a ``parameters`` array
 LOSS, RATE, VALIDATION_LOSS = range(3)  # columns of a ``curves`` array
+LOW, HIGH, SLOPE, SHIFT, GAP, IS_LEVEL = range(6)  # columns of a ``shapes`` array
+INPUT_BOUND = 1e18  # its square is still finite in float32
+NARROW = 4  # a layer of up to this many units is not worth padding to whole vectors
 
 
 class Layout(NamedTuple):
-    """The network's structure."""
+    """The network's structure. Layer 0 is the inputs, and weight layer ``i`` leads up from ``i``."""
 
-    sizes: Array  # units per layer, inputs first
-    weight_starts: Array  # where each layer begins in the flat weights
-    unit_starts: Array  # and at which row of a tile
+    sizes: Array  # units per layer
+    strides: Array  # the length of each weight layer's rows, with their padding
+    weight_starts: Array  # where it begins in the flat weights
+    unit_starts: Array  # the row of a tile at which each layer begins; then the raw cells
+    counting: Array  # 0, 1, 2 and so on, for any layer or tile
     activation: int
-    exclusive: bool  # one output unit per class, of which exactly one is right
-    squared_error: bool
+    link: int
+    loss: int
+    exclusive: bool  # whether a target is the number of the one right output unit
+
+
+class Scales(NamedTuple):
+    """For each column, a rising broken line from its values to about z-scores."""
+
+    knots: Array
+    n_knots: Array
+    gains: Array  # the slope from each knot to the next
+    bases: Array  # the height at the first knot
+    tails: Array  # the slope outside the knots
+    bends: Array  # 1 / squash**2
+
+
+class DenseInputs(NamedTuple):
+    """Cells, and how each input unit follows from one of them; no ``sources`` for one to one."""
+
+    cells: Array
+    sources: Array
+    shapes: Array
 
 
 class SparseInputs(NamedTuple):
-    """A CSR matrix plus one dense row that is added to all of its rows."""
+    """A CSR matrix, plus one sparse row that is added to all of its rows."""
 
     data: Array
     indices: Array
     indptr: Array
-    offset: Array  # 1 x (columns + 1); it ends in the 1 that feeds the biases
+    offsets: Array  # they end in the 1 that feeds the biases
+    offset_indices: Array
+
+
+Inputs: TypeAlias = DenseInputs | SparseInputs
 
 
 class Rows(NamedTuple):
     """A data set."""
 
-    inputs: Array | SparseInputs
-    targets: Array  # a class number if the outputs are exclusive, else 0/1 per unit
-    weights: Array  # of each row at one visit; they average 1 over the visits
+    inputs: Inputs
+    targets: Array  # one column if the outputs are exclusive, else one per unit
+    weights: Array  # each row's at one visit; they average 1 over the visits
     visits: Array  # the row numbers that make up an epoch
+    sse_weights: Array  # of each output's squared errors
 
 
 class Dropout(NamedTuple):
@@ -55,9 +85,10 @@ class Rule(NamedTuple):
 
     alpha: float
     mc: float
+    damped: bool
+    nesterov: bool
     batch_size: int
     shuffle: bool
-    decay: float
     dropout: float
     max_grad_norm: float
     full_step_rows: int
@@ -65,13 +96,20 @@ class Rule(NamedTuple):
     average_steps: int
 
 
+class Penalty(NamedTuple):
+    """The flat weights in stretches, each with its own decay."""
+
+    bounds: Array
+    decays: Array
+
+
 class Watch(NamedTuple):
-    """What is judged after each epoch. A negative goal or patience is none."""
+    """What is judged after each epoch. A negative goal is none."""
 
     adaptive: bool
     max_rate_factor: float
     mean_sse_goal: float
-    patience: int
+    patience: float
     tol: float
 
 
@@ -85,36 +123,35 @@ class Run(NamedTuple):
     curves: Array  # a row for each epoch to run
 
 
-PROGRESS = np.dtype(
-    [
-        *[(name, np.int64) for name in ("seed", "epochs", "steps", "best_epoch", "stale_epochs")],
-        *[(name, np.float64) for name in ("rate_factor", "loss", "best_loss", "loss_to_beat")],
-    ]
-)
+_WHOLE = "seed", "epochs", "steps", "at_rest", "best_epoch", "stale_epochs"
+_REAL = "rate_factor", "loss", "validation_loss", "best_loss", "lowest_watched"
+PROGRESS = np.dtype([(name, "i8") for name in _WHOLE] + [(name, "f8") for name in _REAL])
 
 
-class Team(NamedTuple):
-    """One or two threads that run the same training on shared parameters.
+class Tile(NamedTuple):
+    """One thread's memory for passing rows forward."""
 
-    A large step comes in two parts: half of the batch, then half of the weights. A
-    lone thread takes both parts, so the model does not depend on the team's size.
-    """
-
-    member: int
-    size: int
-    sleeps: Array  # how many of this member's waits in a row have outlasted its polling
-    gradients: Array  # a row for each part
-    totals: Array  # each part's loss and squared gradient norm
-    locks: Array  # addresses of held CPython locks, by meeting and member
-    cancelled: Array  # another thread sets its one element to end the run
+    n_rows: int  # the most at a time
+    units: Array
+    spare: Array  # flat, for one layer's values with a row of data in each row
 
 
 class Workspace(NamedTuple):
-    """One thread's memory, allocated once per fit."""
+    """One thread's memory for training."""
 
-    tile_rows: int
-    units: Array
+    tile: Tile
     deltas: Array
-    per_row: Array
-    tile_gradient: Array
     order: Array
+    cancelled: Array  # another thread sets its one element to end the run
+
+
+class Team(NamedTuple):
+    """One or two threads that run the same training on shared parameters."""
+
+    member: int
+    size: int
+    counters: Array  # this member's meetings, and its waits in a row that outlasted the polling
+    gradients: Array  # a row for each part of a batch
+    totals: Array  # each part's loss and squared gradient norm
+    locks: Array  # addresses of held CPython locks, 2 x members
+    cancelled: Array

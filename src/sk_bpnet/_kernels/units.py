@@ -1,69 +1,58 @@
-"""What a unit does."""
+"""What a unit does to its summed input."""
 
 from .._typing import Array
-from .arithmetic import _copy, _expm1, _fill, _flat, _uniform
-from .jit import _helper, _inlined
-from .records import RELU, SIGMOID
+from .arithmetic import exp_parts, uniform
+from .jit import helper, inlined
+from .lanes import Lanes, at_least, full, lane_count, load, store, where
+from .records import EXP, IDENTITY, RELU, SIGMOID, SOFTMAX, TANH
 
 
-@_inlined
-def _activate(activation: int, values: Array) -> None:
-    real = values.dtype.type
-    if activation == RELU:
-        for i in range(len(values)):
-            values[i] = real(0) if values[i] < real(0) else values[i]
-    elif activation == SIGMOID:
-        for i in range(len(values)):
-            e = _expm1(abs(values[i]))
-            values[i] = (e + real(1) if values[i] > 0 else real(1)) / (e + real(2))
-    else:
-        for i in range(len(values)):
-            e = _expm1(real(2) * abs(values[i]))
-            values[i] = (e if values[i] > 0 else -e) / (e + real(2))
+@inlined
+def output(function: int, a: Lanes) -> Lanes:
+    """Return ``s(a)``. For a softmax, ``a`` is already less its normaliser."""
+    if function == RELU:
+        return at_least(a, 0)
+    if function == IDENTITY:
+        return a
+    p, q = exp_parts(2 * a if function == TANH else a)
+    e = p * q + p
+    if function == EXP or function == SOFTMAX:  # noqa: SIM109
+        return e
+    return (e if function == SIGMOID else p * q + (p - 1)) / (e + 1)
 
 
-@_inlined
-def _times_slope(activation: int, outputs: Array, kept: float, deltas: Array) -> None:
+@inlined
+def slope(function: int, y: Lanes) -> Lanes:
+    """Return ``s'(a)``, given ``y = s(a)``."""
+    if function == RELU:
+        return where(y > 0, 1, 0)
+    if function == IDENTITY:
+        return full(y, 1)
+    return y * (1 - y) if function == SIGMOID else 1 - y * y
+
+
+@helper
+def activate(function: int, values: Array) -> None:
+    """Turn a layer's sums into its outputs."""
+    for b in range(0, values.shape[1], lane_count(values)):
+        for j in range(len(values)):
+            store(values, (j, b), output(function, load(values, (j, b))))
+
+
+@helper
+def times_slope(function: int, outputs: Array, kept: float, deltas: Array) -> None:
     """Multiply by ``s'(a)``, given outputs that dropout divided by ``kept``."""
-    real = outputs.dtype.type
-    if activation == RELU:
-        for i in range(len(deltas)):
-            deltas[i] *= real(outputs[i] > real(0))
-    elif activation == SIGMOID:
-        for i in range(len(deltas)):
-            y = outputs[i] * real(kept)
-            deltas[i] *= y * (real(1) - y)
-    else:
-        for i in range(len(deltas)):
-            y = outputs[i] * real(kept)
-            deltas[i] *= real(1) - y * y
+    for b in range(0, deltas.shape[1], lane_count(deltas)):
+        for j in range(len(deltas)):
+            y = load(outputs, (j, b)) * kept
+            store(deltas, (j, b), load(deltas, (j, b)) * slope(function, y))
 
 
-@_helper
-def _drop(values: Array, share: float, key: int) -> None:
-    real = values.dtype.type
+@helper
+def drop(tile: Array, first: int, n_units: int, n_rows: int, share: float, key: int) -> None:
+    """Silence a ``share`` of a layer's values, and raise the others to make up for it."""
+    real = tile.dtype.type
     threshold, gain = real(2 * share - 1), real(1 / (1 - share))
-    for i in range(len(values)):
-        values[i] *= real(0) if _uniform(key, i) < threshold else gain
-
-
-@_helper
-def _softmax(table: Array, per_row: Array) -> None:
-    flat, real = _flat(table), table.dtype.type
-    n_units, width = table.shape
-    _copy(table[0], per_row)
-    for j in range(1, n_units):
-        for b in range(width):
-            per_row[b] = table[j, b] if table[j, b] > per_row[b] else per_row[b]
     for j in range(n_units):
-        for b in range(width):
-            table[j, b] = per_row[b] - table[j, b]
-    for i in range(len(flat)):
-        flat[i] = real(1) / (real(1) + _expm1(flat[i]))
-    _fill(per_row[:width], 0.0)
-    for j in range(n_units):
-        for b in range(width):
-            per_row[b] += table[j, b]
-    for j in range(n_units):
-        for b in range(width):
-            table[j, b] /= per_row[b]
+        for b in range(n_rows):
+            tile[first + j, b] *= real(0) if uniform(key, j * n_rows + b) < threshold else gain

@@ -1,57 +1,93 @@
-"""The momentum rule."""
+"""The momentum rules, with ``r`` for the rate and ``g`` for the gradient with its penalty.
 
-from typing import Any
+::
+
+    damped:    v = mc v - r (1 - mc) g,  w += v    (from rest, without the 1 - mc)
+    classic:   v = mc v - r g,           w += v
+    nesterov:  v = mc v - r g,           w += mc v - r g
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
-from .jit import _inlined
-from .records import AVERAGE, VELOCITY, WEIGHTS, Layout, Rule, Team
-from .team import _meet, _part
+from .jit import helper, inlined
+from .lanes import full, lane_count, load, total
+from .records import AVERAGE, VELOCITY, WEIGHTS, Penalty, Rule
+
+# A dead unit's numbers would shrink into denormals, which are slow.
+_NEGLIGIBLE = 1e-25
 
 
-@_inlined
-def _descend(
-    parameters: Array, gradient: Array, start: int, stop: int, factors: tuple[Any, Any, Any, Any]
-) -> None:
-    real = gradient.dtype.type
-    mc, descent, decay, share = factors
-    for i in range(np.uint64(start), np.uint64(stop)):
-        w, mean = parameters[WEIGHTS, i], parameters[AVERAGE, i]
-        dw = real(mc) * parameters[VELOCITY, i] - real(descent) * gradient[i] - real(decay) * w
-        # A dead unit's numbers would shrink into denormals, which are slow.
-        dw = real(0) if abs(dw) < real(1e-25) else dw
-        w += dw
-        parameters[VELOCITY, i], parameters[WEIGHTS, i] = dw, w
-        parameters[AVERAGE, i] = w if share == 1 else mean + real(share) * (w - mean)
+class Step(NamedTuple):
+    """One update's factors."""
+
+    descent: float  # of the summed gradient
+    decay: float  # of the penalty
+    share: float  # of the new weights in their running mean
 
 
-@_inlined
-def _update(
-    layout: Layout,
-    rule: Rule,
-    parameters: Array,
-    progress: Any,
-    team: Team,
-    n_rows: int,
-    norm: float,
-) -> None:
-    """Apply ``dw = -alpha * (1 - mc) * g + mc * dw``, undamped at the first step."""
-    gradient = team.gradients[0]
-    progress.steps += 1
-    rate = rule.alpha * progress.rate_factor * (1 - rule.mc if progress.steps > 1 else 1)
-    if progress.steps < rule.warmup_steps:
-        rate *= progress.steps / rule.warmup_steps
+@inlined
+def plan_step(rule: Rule, progress: Array, n_rows: int, norm: float) -> Step:
+    """Count a step, and size it for a batch whose summed gradient has this ``norm``."""
+    now = progress[0]
+    now.steps += 1
+    rate = rule.alpha * now.rate_factor * (1 - rule.mc if rule.damped and not now.at_rest else 1)
+    now.at_rest = False
+    if now.steps < rule.warmup_steps:
+        rate *= now.steps / rule.warmup_steps
     divisor = max(n_rows, rule.full_step_rows)
-    descent = rate * min(1 / divisor, rule.max_grad_norm / norm)
-    share = max(4 / (progress.steps + 3), 1 / rule.average_steps) if rule.average_steps else 1.0
-    for part in range(team.member, len(team.gradients), team.size):
-        start, stop = _part(len(gradient), part, len(team.gradients))
-        for layer in range(len(layout.sizes) - 1):
-            for is_bias in range(2):
-                end = layout.weight_starts[layer + 1] - (0 if is_bias else layout.sizes[layer + 1])
-                end = min(max(start, end), stop)
-                decay = 0.0 if is_bias else rate * rule.decay * n_rows / divisor
-                _descend(parameters, gradient, start, end, (rule.mc, descent, decay, share))
-                start = end
-    _meet(team, 2)
+    share = max(4 / (now.steps + 3), 1 / rule.average_steps) if rule.average_steps else 1.0
+    return Step(rate * min(1 / divisor, rule.max_grad_norm / norm), rate * n_rows / divisor, share)
+
+
+@helper
+def descend(
+    rule: Rule,
+    step: Step,
+    penalty: Penalty,
+    parameters: Array,
+    gradient: Array,
+    first: int,
+    end: int,
+) -> None:
+    """Update the flat weights from ``first`` to ``end``."""
+    real = gradient.dtype.type  # in numba, float32 times a Python float is float64
+    mc, descent, share = real(rule.mc), real(step.descent), real(step.share)
+    for stretch in range(len(penalty.decays)):
+        decay = real(step.decay * penalty.decays[stretch])
+        start, stop = max(first, penalty.bounds[stretch]), min(end, penalty.bounds[stretch + 1])
+        # An unsigned index spares the test for a negative one, which stops vectorising.
+        for i in range(np.uint64(start), np.uint64(stop)):
+            w, mean = parameters[WEIGHTS, i], parameters[AVERAGE, i]
+            push = descent * gradient[i] + decay * w
+            v = mc * parameters[VELOCITY, i] - push
+            v = real(0) if abs(v) < real(_NEGLIGIBLE) else v
+            w += mc * v - push if rule.nesterov else v
+            parameters[VELOCITY, i], parameters[WEIGHTS, i] = v, w
+            parameters[AVERAGE, i] = w if share == 1 else mean + share * (w - mean)
+
+
+@helper
+def penalty_of(penalty: Penalty, weights: Array) -> float:
+    """Return what the penalty adds to the mean loss."""
+    squares = 0.0
+    for stretch in range(len(penalty.decays)):
+        if penalty.decays[stretch]:
+            start, stop = penalty.bounds[stretch], penalty.bounds[stretch + 1]
+            squares += penalty.decays[stretch] * sum_of_squares(weights, start, stop)
+    return squares / 2
+
+
+@helper
+def sum_of_squares(values: Array, start: int, stop: int) -> float:
+    """Return the sum of the squares of ``values[start:stop]``."""
+    lanes, rest = lane_count(values), 0.0
+    even = odd = full(values, 0)  # two sums, so that neither waits for the other
+    while start + 2 * lanes <= stop:
+        x, y = load(values, start), load(values, start + lanes)
+        even, odd, start = even + x * x, odd + y * y, start + 2 * lanes
+    for i in range(start, stop):
+        rest += values[i] * values[i]
+    return total(even + odd) + rest

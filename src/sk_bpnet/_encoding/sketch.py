@@ -1,0 +1,116 @@
+"""A few weighted values that stand in for each column, and the scale that follows from them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from .. import _kernels
+from .._typing import Array
+from .schema import Block
+
+_N_KNOTS = 17
+_SORTED_CELLS = 2**15  # at a time, unless one column has more
+# A stream's chunk moves the sketch while few rows have been seen, or if it is a fair share of
+# them. Smaller ones could hardly move a quantile, and would take longer to add than to learn.
+_SETTLING_ROWS, _TELLING_SHARE = 256, 1 / 16
+
+
+class Line(NamedTuple):
+    """For each column, a rising broken line with mean 0 and standard deviation 1."""
+
+    heights: Array  # at the knots
+    slopes: Array  # of a typical stretch
+
+
+class Sketch(NamedTuple):
+    """For each column, rising knots with the weight of the rows around each; 0 in spare places."""
+
+    knots: Array
+    masses: Array
+    n_rows: int
+
+    @classmethod
+    def empty(cls, n_columns: int) -> "Sketch":
+        """Return the sketch of no rows."""
+        return cls(np.zeros((n_columns, 0)), np.zeros((n_columns, 0)), 0)
+
+    def after(self, blocks: Sequence[Block], weights: Array) -> "Sketch":
+        """Return the sketch once it has seen these rows too. Gaps are passed over."""
+        n_rows = int(np.count_nonzero(weights))
+        if self.n_rows >= _SETTLING_ROWS and n_rows < _TELLING_SHARE * self.n_rows:
+            return self._replace(n_rows=self.n_rows + n_rows)
+        knots, masses = np.zeros((2, len(self.knots), _N_KNOTS))
+        for columns, values in _by_column(blocks, len(weights)):
+            own = np.zeros((2, len(columns), knots.shape[1]))
+            _kernels.summarise(*self._sorted(columns, values, weights), *own)
+            knots[columns], masses[columns] = own
+        return Sketch(knots, masses, self.n_rows + n_rows)
+
+    def _sorted(self, columns: Array, values: Array, weights: Array) -> tuple[Array, Array]:
+        masses = np.tile(weights, (len(columns), 1))
+        if not self.n_rows and weights.min() == weights.max():
+            values.sort()  # several times as fast as finding the order
+            return values, masses
+        values = np.hstack([self.knots[columns], values])
+        masses, order = np.hstack([self.masses[columns], masses]), values.argsort()
+        return np.take_along_axis(values, order, 1), np.take_along_axis(masses, order, 1)
+
+    @property
+    def shares(self) -> Array:
+        """The masses as parts of their column."""
+        return _ratio(self.masses, self.masses.sum(axis=1, keepdims=True))
+
+    def moments(self, heights: Array) -> tuple[Array, Array]:
+        """Return the mean and standard deviation of a function with these values at the knots."""
+        mean = (self.shares * heights).sum(axis=1, keepdims=True)
+        return mean, np.sqrt((self.shares * (heights - mean) ** 2).sum(axis=1, keepdims=True))
+
+    def line(self) -> Line:
+        """Blend each column's own spacing with that of its ranks.
+
+        A stretch between two knots is compared with what it would be in a normal column. One
+        that is far too long, as up to a wild cell or along a heavy tail, is shortened, so that
+        the ordinary values keep their room.
+        """
+        shares, lengths = self.shares, np.diff(self.knots)
+        ranks = np.clip(shares.cumsum(axis=1) - shares / 2, 1e-6, 1 - 1e-6)
+        normal = np.diff(ndtri(ranks)) * (lengths > 0)
+        with np.errstate(over="ignore"):
+            spreads = _ratio(lengths, normal)
+            typical = _lower_median(spreads)
+            own = np.minimum(spreads / typical, 4)
+        b = 0.3
+        rises = normal * (b + (1 - b) * own)
+        heights = np.hstack([np.zeros((len(rises), 1)), rises.cumsum(axis=1)])
+        mean, sd = self.moments(heights)
+        sd[sd == 0] = 1
+        return Line((heights - mean) / sd, (1 / typical / sd)[:, 0])
+
+    def centre_and_spread(self) -> tuple[Array, Array]:
+        """Return a mean and a standard deviation that wild cells hardly move; 0 if constant."""
+        heights, slopes = self.line()
+        middle = np.arange(len(slopes)), (self.shares.cumsum(axis=1) >= 0.5).argmax(axis=1)
+        varies = self.knots[:, -1] > self.knots[:, 0]
+        return self.knots[middle] - heights[middle] / slopes, varies / slopes
+
+
+def _by_column(blocks: Sequence[Block], n_rows: int) -> Iterator[tuple[Array, Array]]:
+    """Yield float64 copies of a few columns at a time, each column in a row."""
+    step = max(1, _SORTED_CELLS // n_rows)
+    for columns, values in blocks:
+        for start in range(0, len(columns), step):
+            part = slice(start, start + step)
+            yield columns[part], np.array(values[:, part].T, np.float64, order="C")
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
+
+
+def _lower_median(values: Array) -> Array:
+    """Return that of each row's positive values, as a column; 1 if it has none."""
+    counts = np.count_nonzero(values > 0, axis=1, keepdims=True)
+    middle = np.take_along_axis(np.sort(values), -1 - counts // 2, axis=1)
+    return np.where(counts > 0, middle, 1.0)

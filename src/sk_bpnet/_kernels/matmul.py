@@ -1,0 +1,156 @@
+"""The one matrix product, and the one transposition, for every vector width and float type."""
+
+import itertools
+from collections.abc import Callable
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from .._typing import Array
+from .jit import helper
+from .lanes import (
+    BYTES,
+    Emitter,
+    Lanes,
+    LanesType,
+    full,
+    lane_count,
+    lanes_like,
+    load,
+    nothing,
+    primitive,
+    store,
+    total,
+)
+
+# A block of sums, two vectors wide, stays in registers: 16 of AVX-512's 32, or 12 of 16.
+_TALL = 8 if BYTES == 64 else 6
+# Fewer than eight sums would only wait for each other's additions.
+_SHORT = 4
+# This many rows of the right operand stay in the first cache while the blocks pass over them.
+_DEPTH = 128
+
+
+def _clamped(to: Emitter, first: ir.Value, count: int, end: ir.Value) -> list[ir.Value]:
+    """Count on from ``first``, repeating the last index. So an edge needs no code of its own."""
+    last = to.sub(end, end.type(1))
+    indices = [to.add(first, first.type(offset)) for offset in range(count)]
+    return [to.select(to.icmp_signed("<", index, last), index, last) for index in indices]
+
+
+def _block(height: int, n_vectors: int) -> Callable[..., None]:
+    """Make the code for the block of ``out`` at ``(i, j)``, summed over ``start <= k < stop``."""
+
+    def emit(
+        to: Emitter, a: ir.Value, b: ir.Value, out: ir.Value, place: ir.Value, add: ir.Value
+    ) -> None:
+        i, j, start, stop = cgutils.unpack_tuple(to, place)
+        lanes = LanesType(to.types[2].dtype)
+        rows = _clamped(to, i, height, to.extract_value(to.array(2, out).shape, 0))
+        columns = [to.add(j, j.type(v * lanes.count)) for v in range(n_vectors)]
+        cells = [to.address(2, out, [r, c], lanes.count) for r in rows for c in columns]
+        sums = [cgutils.alloca_once_value(to, ir.Constant(lanes.vector, None)) for _ in cells]
+        with to.if_then(add):
+            for cell, own in zip(cells, sums, strict=True):
+                to.store(to.load(cell, align=1), own)
+        with cgutils.for_range(to, stop, start=start) as loop:
+            right = [
+                to.load(to.address(1, b, [loop.index, c], lanes.count), align=1) for c in columns
+            ]
+            left = [to.splat(to.load(to.address(0, a, [r, loop.index])), lanes.count) for r in rows]
+            for (x, y), own in zip(itertools.product(left, right), sums, strict=True):
+                to.store(to.llvm("fmuladd", x, y, to.load(own)), own)
+        for cell, own in zip(cells, sums, strict=True):
+            to.store(to.load(own), cell, align=1)
+
+    return primitive(nothing, emit)
+
+
+_tall_pair, _short_pair, _tall_single = _block(_TALL, 2), _block(_SHORT, 2), _block(8, 1)
+
+
+@helper
+def product(a: Array, b: Array, out: Array, add: bool) -> None:
+    """Write ``a @ b`` to ``out``, or add it. Rows of ``b`` and ``out`` are whole vectors.
+
+    Each sum runs in one order whatever the shapes, so a row's result does not depend on the
+    rows around it.
+    """
+    (height, width), depth, lanes = out.shape, len(b), lane_count(out)
+    paired, start = width & -(2 * lanes), 0
+    while start < depth:
+        stop = depth if depth - start < 2 * _DEPTH else start + _DEPTH
+        i = 0
+        while i < height:
+            j = 0
+            while j < paired:
+                if height - i > _SHORT:
+                    _tall_pair(a, b, out, (i, j, start, stop), add)
+                else:
+                    _short_pair(a, b, out, (i, j, start, stop), add)
+                j += 2 * lanes
+            i += _TALL
+        i = 0
+        while paired < width and i < height:
+            _tall_single(a, b, out, (i, paired, start, stop), add)
+            i += 8
+        start, add = stop, True
+
+
+@helper
+def dot_product(a: Array, b: Array, out: Array, add: bool) -> None:
+    """Write ``a @ b.T`` to ``out``, or add it, for a ``b`` with too few rows to fill a vector."""
+    for j in range(len(b)):
+        for i in range(len(a)):
+            own, k = full(a, 0), 0
+            while k < a.shape[1]:
+                own += load(a, (i, k)) * load(b, (j, k))
+                k += lane_count(a)
+            out[i, j] = out[i, j] + total(own) if add else total(own)
+
+
+def _chosen_rows(to: Emitter, rows: ir.Value, first: ir.Value, count: int) -> list[ir.Value]:
+    places = _clamped(to, first, count, to.array(1, rows).nitems)
+    return [to.load(to.address(1, rows, [place])) for place in places]
+
+
+def _turn_square(
+    to: Emitter, source: ir.Value, rows: ir.Value, out: ir.Value, j: ir.Value, b: ir.Value
+) -> None:
+    """Transpose in registers, by swapping corners of ever smaller squares."""
+    count = LanesType(to.types[2].dtype).count
+    chosen = _chosen_rows(to, rows, b, count)
+    square = [to.load(to.address(0, source, [row, j], count), align=1) for row in chosen]
+    for size in (count >> shift for shift in range(1, count.bit_length())):
+        upper = [k + count - size if k & size else k for k in range(count)]
+        for r in (r for r in range(count) if not r & size):
+            pair = square[r], square[r + size]
+            square[r] = to.mix(*pair, upper)
+            square[r + size] = to.mix(*pair, [k + size for k in upper])
+    for r, vector in enumerate(square):
+        to.store(vector, to.address(2, out, [to.add(j, j.type(r)), b], count), align=1)
+
+
+def _pick(to: Emitter, source: ir.Value, rows: ir.Value, j: ir.Value, b: ir.Value) -> ir.Value:
+    lanes = LanesType(to.types[0].dtype)
+    vector = ir.Constant(lanes.vector, None)
+    for lane, row in enumerate(_chosen_rows(to, rows, b, lanes.count)):
+        cell = to.load(to.address(0, source, [row, j]))
+        vector = to.insert_element(vector, cell, cgutils.int32_t(lane))
+    return vector
+
+
+_turn = primitive(nothing, _turn_square)
+# pick(source, rows, j, b) is source[rows[b:], j], with the last row repeated to fill the lanes.
+pick: Callable[[Array, Array, int, int], Lanes] = primitive(lanes_like, _pick)
+
+
+@helper
+def gather(source: Array, rows: Array, out: Array) -> None:
+    """Write ``source[rows].T`` to ``out``, repeating the last row to fill its whole vectors."""
+    (height, width), lanes = out.shape, lane_count(out)
+    for b in range(0, width, lanes):
+        for j in range(height if height < lanes else 0):
+            store(out, (j, b), pick(source, rows, j, b))
+        for j in range(0, 0 if height < lanes else height, lanes):
+            _turn(source, rows, out, min(j, height - lanes), b)  # the last square overlaps
