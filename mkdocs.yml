@@ -5,6 +5,7 @@ theme:
 nav:
   - index.md
   - method.md
+  - momentum.md
   - iris.md
   - tuning.md
   - training.md

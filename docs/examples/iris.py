@@ -1,4 +1,4 @@
-"""The classic iris experiment, then a search over momentum and learning rate."""
+"""The classic iris experiment, then a search over the momentum factor and its rule."""
 
 import json
 from pathlib import Path
@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
 
-from sk_bpnet import BPClassifier, Standardizer
+from sk_bpnet import BPClassifier
 
 STORED = json.loads(Path(__file__).with_name("iris_experiment.json").read_text())
 START = STORED["start_coefs"], STORED["start_intercepts"]
@@ -29,13 +28,11 @@ if __name__ == "__main__":
         sse, accuracy = 2 * len(y) * model.loss_curve_[-1], model.score(X_test, y_test)
         print(f"textbook, mc={mc}: SSE {sse:.3f} at epoch {model.n_iter_}, accuracy {accuracy:.4f}")
 
-    network = BPClassifier(standardize=False, random_state=0)
-    pipeline = Pipeline([("scale", Standardizer()), ("net", network)])
-    grid = {"net__mc": [0, 0.5, 0.9], "net__alpha": [0.1, 0.3, 1]}
-    search = GridSearchCV(pipeline, grid, scoring="neg_log_loss").fit(X, y)
-    print("\nalpha   mc  cross-validated log-loss")
-    results = search.cv_results_
-    for point, score in zip(results["params"], results["mean_test_score"], strict=True):
-        print(f"{point['net__alpha']:5} {point['net__mc']:4}  {-score:.4f}")
-    accuracy = search.best_estimator_.score(X_test, y_test)
-    print(f"best: {search.best_params_}, accuracy {accuracy:.4f}")
+    print("\nAll three species, 200 epochs: cross-validated accuracy\n\n  mc  classic  damped")
+    grid = {"mc": [0, 0.5, 0.8, 0.95], "momentum": ["classic", "damped"]}
+    search = GridSearchCV(BPClassifier.textbook(max_iter=200, random_state=0), grid)
+    scores = search.fit(*load_iris(return_X_y=True)).cv_results_["mean_test_score"]
+    for mc, (classic, damped) in zip(grid["mc"], scores.reshape(-1, 2), strict=True):
+        print(f"{mc:4}  {classic:7.2f}  {damped:6.2f}")
+    print(f"\nbest: {search.best_params_}")
+    print("Classic momentum lengthens the steps; damped momentum only smooths them.")
