@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from sk_bpnet import BPClassifier, Standardizer
+from sk_bpnet import BPClassifier, BPRegressor, Standardizer
 from sk_bpnet.plot import LossCurveDisplay, NetworkDisplay
 
 plt.switch_backend("agg")
@@ -44,13 +44,14 @@ def test_loss_curves_overlay_with_validation_best_epoch_and_one_rate_axis(iris):
     assert_array_equal(other.get_ydata(), second[-1].loss_curve_)
     assert_array_equal(display.rate_ax_.lines[0].get_ydata(), first.learning_rate_curve_)
     assert len(display.figure_.axes) == 2
-    assert {"mc=0.8, alpha=1", r"_$\x$"} < set(texts(ax.get_legend()))
+    assert {f"mc={first.mc:g}, alpha={first.alpha:g}", r"_$\x$"} < set(texts(ax.get_legend()))
 
 
 def test_lines_show_size_and_sign_and_names_are_drawn_as_typed(iris):
     frame = pd.DataFrame(iris[0], columns=["a", "b", "cost_$a$", r"$\nonsense$"])
     y = np.where(iris[1] == 2, "$yes$", "$no$")
-    pipeline = make_pipeline(SelectKBest(k=2), small(hidden_layer_sizes=3)).fit(frame, y)
+    pipeline = make_pipeline(SelectKBest(k=2), small(hidden_layer_sizes=3, encoding="plain"))
+    pipeline.fit(frame, y)
     ax = NetworkDisplay.from_estimator(pipeline).ax_
     names = [text for text in ax.texts if "$" in text.get_text()]
     assert [text.get_text() for text in names] == ["cost_$a$", r"$\nonsense$", "$yes$"]
@@ -63,11 +64,40 @@ def test_lines_show_size_and_sign_and_names_are_drawn_as_typed(iris):
 
 
 def test_a_large_network_shows_its_strongest_units_and_says_so(digits):
-    pipeline = make_pipeline(FunctionTransformer(), BPClassifier(max_iter=3)).fit(*digits)
+    network = BPClassifier(hidden_layer_sizes=(128, 20), max_iter=3, encoding="plain")
+    pipeline = make_pipeline(FunctionTransformer(), network).fit(*digits)
     pipeline[-1].coefs_[0][63] = 9
     display = NetworkDisplay.from_estimator(pipeline)
     assert list(map(len, display.shown_units_)) == [12, 12, 12, 10]
     assert {"x63", "hidden 1\n12 of 128"} < set(texts(display.ax_))
+
+
+def test_a_raw_table_is_labelled_by_its_units_under_the_given_names(iris):
+    frame = pd.DataFrame({"empty": np.nan, "a": iris[0][:, 0], "kind": ["a", "b"] * 75})
+    frame.loc[::9, "a"] = np.nan
+    model = small().fit(frame, iris[1])
+    assert NetworkDisplay.from_estimator(model).feature_names == list(model.input_names_)
+    display = NetworkDisplay.from_estimator(model, feature_names=["-", "size", "k"], max_units=99)
+    assert {"size", "size is missing", "k = a", "k = b"} < set(texts(display.ax_))
+    with pytest.raises(ValueError, match="feature_names must have 3 names"):
+        NetworkDisplay.from_estimator(model, feature_names=model.input_names_)
+
+
+def test_a_pipelines_names_reach_the_units(iris):
+    frame = pd.DataFrame(iris[0], columns=list("abcd"))
+    frame.loc[::9, "c"] = np.nan
+    pipeline = make_pipeline(StandardScaler(), small()).fit(frame, iris[1])
+    assert {"a", "c is missing"} < set(NetworkDisplay.from_estimator(pipeline).feature_names)
+
+
+@pytest.mark.parametrize(("targets", "names"), [(3, ["y"]), ([2, 3], ["y0", "y1"])])
+def test_both_displays_take_a_regressor(iris, targets, names):
+    model = BPRegressor(hidden_layer_sizes=8, max_iter=10, random_state=0)
+    model.fit(iris[0][:, :2], iris[0][:, targets])
+    assert_array_equal(LossCurveDisplay.from_estimator(model).line_.get_ydata(), model.loss_curve_)
+    assert texts(NetworkDisplay.from_estimator(model).ax_)[-len(names) :] == names
+    given = [name.upper() for name in names]
+    assert NetworkDisplay.from_estimator(model, class_names=given).output_names == given
 
 
 def test_refusals(iris):

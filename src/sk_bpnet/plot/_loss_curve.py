@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from .._final_step import fitted_network
 from ._common import AS_TYPED, axes_or_new
@@ -60,7 +61,7 @@ class LossCurveDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
         learning_rate: bool = False,
         name: str | None = None,
@@ -70,7 +71,7 @@ class LossCurveDisplay:
 
         Parameters
         ----------
-        estimator : BPClassifier or Pipeline
+        estimator : BPClassifier, BPRegressor or Pipeline
             A fitted network, or a Pipeline that ends in one.
         learning_rate : bool, default=False
             Draw the learning rate too.

@@ -1,19 +1,23 @@
 """The network as a diagram."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
+from .._encoding.encoder import Encoder, TableEncoder
 from .._final_step import fitted_network
+from .._heads import Head, Labels
 from .._typing import Array
 from ._common import AS_TYPED, axes_or_new
 
 _POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
+_Names: TypeAlias = Sequence[str] | Array
 
 
 class NetworkDisplay:
@@ -59,7 +63,7 @@ class NetworkDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: BaseEstimator,
         *,
         feature_names: Sequence[str] | None = None,
         class_names: Sequence[str] | None = None,
@@ -70,12 +74,13 @@ class NetworkDisplay:
 
         Parameters
         ----------
-        estimator : BPClassifier or Pipeline
+        estimator : BPClassifier, BPRegressor or Pipeline
             A fitted network, or a Pipeline that ends in one.
         feature_names : sequence of str, default=None
-            Names of the network's inputs; by default from the frame or the Pipeline.
+            A name for each column that reaches the network; by default from the frame or the
+            Pipeline. A column's input units are named after it, as in ``input_names_``.
         class_names : sequence of str, default=None
-            Names in the order of ``classes_``; by default the labels.
+            Names in the order of ``classes_``, by default the labels; or of a regressor's targets.
         max_units : int, default=12
             The most units to draw in a layer.
         ax : matplotlib Axes, default=None
@@ -86,16 +91,12 @@ class NetworkDisplay:
         display : NetworkDisplay
             The drawn display.
         """
-        model = fitted_network(estimator)
-        features = _input_names(estimator) if feature_names is None else feature_names
-        classes = model.classes_ if class_names is None else class_names
+        model = fitted_network(estimator)._current_model()
+        columns = _column_names(estimator) if feature_names is None else feature_names
         return cls(
-            coefs=model.coefs_,
-            feature_names=_checked(features, model.n_features_in_, "feature_names"),
-            # Two classes share one output unit, which stands for the second.
-            output_names=_checked(classes, len(model.classes_), "class_names")[
-                -len(model.intercepts_[-1]) :
-            ],
+            coefs=list(model.network.coefs),
+            feature_names=_input_names(model.encoder, columns),
+            output_names=_output_names(model.head, class_names),
             max_units=max_units,
         ).plot(ax)
 
@@ -126,19 +127,38 @@ class NetworkDisplay:
         return self
 
 
-def _input_names(estimator: Any, names: Any = None) -> Any:
-    """Follow the column names through a Pipeline; number them if a step cannot name its own."""
+def _column_names(estimator: BaseEstimator, names: _Names | None = None) -> _Names | None:
+    """Follow the column names through a Pipeline, unless a step cannot name its own."""
     if not isinstance(estimator, Pipeline):
-        numbered = [f"x{i}" for i in range(estimator.n_features_in_)]
-        return getattr(estimator, "feature_names_in_", numbered if names is None else names)
+        return getattr(estimator, "feature_names_in_", names)
     try:
         names = estimator[:-1].get_feature_names_out(names)
     except AttributeError:
         names = None
-    return _input_names(estimator[-1], names)
+    return _column_names(estimator[-1], names)
 
 
-def _checked(names: Any, count: int, parameter: str) -> list[str]:
+def _input_names(encoder: Encoder, columns: _Names | None) -> list[str]:
+    """Put these names in place of the columns' own, with which their units' names begin."""
+    if columns is None:
+        return encoder.input_names
+    names = _checked(columns, encoder.header.n_features, "feature_names")
+    if not isinstance(encoder, TableEncoder):
+        return names
+    return [
+        names[j] + unit.removeprefix(encoder.schema.columns[j].name)
+        for j, unit in zip(encoder.units.sources, encoder.input_names, strict=True)
+    ]
+
+
+def _output_names(head: Head, given: _Names | None) -> list[str]:
+    targets = [f"y{k}" for k in range(head.n_outputs)] if head.n_outputs > 1 else ["y"]
+    own = head.classes if isinstance(head, Labels) else targets
+    names = _checked(own if given is None else given, len(own), "class_names")
+    return names[-head.n_outputs :]  # two classes share one unit, which stands for the second
+
+
+def _checked(names: _Names, count: int, parameter: str) -> list[str]:
     if len(names) != count:
         raise ValueError(f"{parameter} must have {count} names; got {len(names)}.")
     return [str(name) for name in names]

@@ -1,0 +1,93 @@
+"""The nodes that lead from a table to the network's input units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._encoding.encoder import Encoder, NumberEncoder, TableEncoder
+from .._kernels.records import GAP, HIGH, INPUT_BOUND, IS_LEVEL, LOW, SHIFT, SLOPE, Scales
+from .._typing import Array, FloatType
+from ._columns import read_columns
+from ._graph import Graph, Tensor, Variable
+
+
+def input_units(
+    graph: Graph, inputs: Sequence[Variable], encoder: Encoder, dtype: FloatType
+) -> Tensor:
+    """Return what the first layer sees, in ``dtype``."""
+    if isinstance(encoder, TableEncoder):
+        return _table_units(graph, inputs, encoder, dtype)
+    assert isinstance(encoder, NumberEncoder)
+    x = graph.read(inputs)
+    cells = _cells(graph, x, encoder.scales, dtype)
+    if encoder.takes_gaps:
+        return graph.node("Where", graph.node("IsNaN", x), dtype(0), cells)
+    return cells
+
+
+def _table_units(
+    graph: Graph, inputs: Sequence[Variable], encoder: TableEncoder, dtype: FloatType
+) -> Tensor:
+    x, columns = read_columns(graph, inputs, encoder.schema.columns)
+    cells = _cells(graph, x, Scales(*(part[columns] for part in encoder.scales)), dtype)
+    place = {column: i for i, column in enumerate(columns)}
+    sources = [place[column] for column in encoder.units.sources.tolist()]
+    shapes = encoder.units.shapes.T.astype(dtype)
+    units = _expand(graph, graph.node("Gather", cells, sources, axis=1), shapes)
+    # Gaps are found before any arithmetic, since runtimes differ on whether Clip keeps a NaN.
+    gaps = graph.node("Gather", graph.node("IsNaN", x), sources, axis=1)
+    return graph.node("Where", gaps, shapes[GAP], units)
+
+
+def _expand(graph: Graph, cells: Tensor, shapes: Array) -> Tensor:
+    """Give each unit its value, a flag for one level or a ramp, from its own copy of a cell."""
+    own = graph.node("Min", graph.node("Max", cells, shapes[LOW]), shapes[HIGH])
+    if shapes[IS_LEVEL].any():
+        flags = graph.cast(graph.node("Equal", cells, shapes[LOW]), shapes.dtype)
+        own = graph.node("Where", shapes[IS_LEVEL] != 0, flags, own)
+    return graph.node("Add", graph.node("Mul", own, shapes[SLOPE]), shapes[SHIFT])
+
+
+def _cells(graph: Graph, x: Tensor, scales: Scales, dtype: FloatType) -> Tensor:
+    """Scale in float64, which dates and values far from zero need, and squash in ``dtype``."""
+    z = graph.cast(graph.node("Clip", _heights(graph, x, scales), -INPUT_BOUND, INPUT_BOUND), dtype)
+    if not scales.bends.any():
+        return z
+    bend = graph.node("Mul", graph.node("Mul", z, z), scales.bends.astype(dtype))
+    return graph.node("Div", z, graph.node("Sqrt", graph.node("Add", bend, dtype(1))))
+
+
+def _heights(graph: Graph, x: Tensor, scales: Scales) -> Tensor:
+    """Follow each column's broken line."""
+    parts: Sequence[Tensor | Array] = scales.knots[:, 0], scales.tails, scales.bases
+    if scales.n_knots.max() > 1:
+        tables = _stretches(scales)
+        found = _find_stretch(graph, x, tables[0])
+        parts = [graph.node("Gather", table.ravel(), found) for table in tables]
+    start, slope, height = parts
+    return graph.node("Add", graph.node("Mul", graph.node("Sub", x, start), slope), height)
+
+
+def _stretches(scales: Scales) -> Array:
+    """Return the start, slope and height at the start of each column's stretches, tails included.
+
+    NaN, which no value reaches, pads their number to a power of two.
+    """
+    width = 2 ** int(scales.n_knots.max()).bit_length()
+    tables = np.full((3, len(scales.knots), width), np.nan)
+    for j, count in enumerate(scales.n_knots):
+        knots, gains, tail = scales.knots[j, :count], scales.gains[j, : count - 1], scales.tails[j]
+        heights = scales.bases[j] + np.cumsum([0, 0, *(gains * np.diff(knots))])
+        tables[:, j, : count + 1] = [knots[0], *knots], [tail, *gains, tail], heights
+    return tables
+
+
+def _find_stretch(graph: Graph, x: Tensor, starts: Array) -> Tensor:
+    """Bisect in all cells at once; to compare each with every knot would take far more memory."""
+    n_columns, width = starts.shape
+    found: Tensor | Array = width * np.arange(n_columns, dtype=np.int64)
+    for power in reversed(range(width.bit_length() - 1)):
+        further = graph.node("Add", found, np.int64(2**power))
+        reached = graph.node("GreaterOrEqual", x, graph.node("Gather", starts.ravel(), further))
+        found = graph.node("Where", reached, further, found)
+    return str(found)

@@ -1,0 +1,92 @@
+"""Turn the caller's sample into the graph's inputs, which thereby get their names and types."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+import narwhals as nw
+import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
+
+from .._base import BaseNetwork
+from .._encoding import frames
+from .._encoding.encoder import TableEncoder
+from .._encoding.frames import Coded, Kind, Numbers, Raw
+from .._typing import Array, Matrix
+from ._columns import has_text_levels
+from ._members import first_steps
+
+_BATCH_CELLS = 2**18  # so that a large or sparse sample takes little memory
+
+
+class Sample(NamedTuple):
+    """A name and the rows for each input."""
+
+    names: list[str]
+    values: list[Matrix]
+
+    def batches(self) -> Iterator[list[Array]]:
+        """Yield dense values for each input, some rows at a time."""
+        step = max(1, _BATCH_CELLS // sum(part.shape[1] for part in self.values))
+        for start in range(0, self.values[0].shape[0], step):
+            parts = [part[start : start + step] for part in self.values]
+            yield [part if isinstance(part, np.ndarray) else part.toarray() for part in parts]
+
+
+def read_sample(model: BaseEstimator, X: object) -> Sample:
+    """Return one matrix named ``X`` for a table of numbers, and otherwise an input per column."""
+    if sparse.issparse(X):
+        return _matrix(sparse.csr_array(X))
+    if len(np.shape(cast("Array", X))) == 1:  # documents for a vectorizer
+        return Sample(["X"], [np.asarray(X, object)[:, None]])
+    table, readers = frames.as_table(X), first_steps(model)
+    is_array, text = isinstance(table, np.ndarray), _text_columns(readers)
+    names = frames.column_names(table)
+    raws = list(frames.raw_columns(table, range(len(names)), names))
+    picks_columns = not is_array and any(isinstance(step, ColumnTransformer) for step in readers)
+    columns = [_column(raw, _as_numpy(table, j), j in text) for j, raw in enumerate(raws)]
+    if not picks_columns and not text and all(map(_is_numeric, raws)):
+        single = np.asarray(table).dtype == np.float32
+        return _matrix(np.hstack(columns, dtype=np.float32 if single else np.float64))
+    if picks_columns:  # skl2onnx's transformers know no other whole numbers
+        columns = [c.astype(np.int64) if c.dtype.kind in "iu" else c for c in columns]
+    return Sample([name or "_" for name in names], list(columns))
+
+
+def _matrix(values: Array) -> Sample:
+    return Sample(["X"], [values if values.dtype == np.float32 else values.astype(np.float64)])
+
+
+def _text_columns(readers: list[BaseEstimator]) -> set[int]:
+    """Ask the networks, since a column of the sample may show nothing but gaps."""
+    encoders = [step._current_model().encoder for step in readers if isinstance(step, BaseNetwork)]
+    schemas = [encoder.schema for encoder in encoders if isinstance(encoder, TableEncoder)]
+    return {j for s in schemas for j, column in enumerate(s.columns) if has_text_levels(column)}
+
+
+def _is_numeric(raw: Raw) -> bool:
+    if isinstance(raw, Numbers):
+        return raw.kind in (Kind.NUMBER, Kind.BOOLEAN)
+    return not raw.declared and set(raw.kinds) <= {Kind.NUMBER, Kind.BOOLEAN, None}
+
+
+def _as_numpy(table: object, j: int) -> Array:
+    if is_pandas_dataframe(table):  # narwhals would refuse a name that occurs twice
+        return np.asarray(table.iloc[:, j])
+    return np.asarray(nw.from_native(table, pass_through=True)[:, j])  # type: ignore[index]
+
+
+def _column(raw: Raw, own: Array, is_text: bool) -> Array:
+    """Keep NumPy's own numbers and booleans; anything else becomes text or float64."""
+    if is_text or (isinstance(raw, Coded) and Kind.CATEGORY in raw.kinds):
+        coded = frames.as_coded(raw)
+        texts = ["" if value is None else str(value) for value in coded.values]
+        return np.array(texts, object)[coded.codes, None]
+    if own.dtype.kind in "biuf":
+        return own[:, None]
+    if isinstance(raw, Numbers):
+        return raw.values.astype(np.float64)[:, None]
+    numbers = [None if value == "" else value for value in raw.values]
+    return np.array(numbers, np.float64)[raw.codes, None]
