@@ -32,11 +32,12 @@ def _table_units(
     cells = _cells(graph, x, Scales(*(part[columns] for part in encoder.scales)), dtype)
     place = {column: i for i, column in enumerate(columns)}
     sources = [place[column] for column in encoder.units.sources.tolist()]
-    shapes = encoder.units.shapes.T.astype(dtype)
-    units = _expand(graph, graph.node("Gather", cells, sources, axis=1), shapes)
+    # With a row for each unit, whole rows are gathered, which is far quicker than single cells.
+    shapes = encoder.units.shapes.T.astype(dtype)[..., None]
+    units = _expand(graph, graph.node("Gather", graph.node("Transpose", cells), sources), shapes)
     # Gaps are found before any arithmetic, since runtimes differ on whether Clip keeps a NaN.
-    gaps = graph.node("Gather", graph.node("IsNaN", x), sources, axis=1)
-    return graph.node("Where", gaps, shapes[GAP], units)
+    gaps = graph.node("Gather", graph.node("Transpose", graph.node("IsNaN", x)), sources)
+    return graph.node("Transpose", graph.node("Where", gaps, shapes[GAP], units))
 
 
 def _expand(graph: Graph, cells: Tensor, shapes: Array) -> Tensor:
@@ -85,9 +86,10 @@ def _stretches(scales: Scales) -> Array:
 def _find_stretch(graph: Graph, x: Tensor, starts: Array) -> Tensor:
     """Bisect in all cells at once; to compare each with every knot would take far more memory."""
     n_columns, width = starts.shape
-    found: Tensor | Array = width * np.arange(n_columns, dtype=np.int64)
+    found: Tensor | Array = width * np.arange(n_columns, dtype=np.int32)
     for power in reversed(range(width.bit_length() - 1)):
-        further = graph.node("Add", found, np.int64(2**power))
-        reached = graph.node("GreaterOrEqual", x, graph.node("Gather", starts.ravel(), further))
-        found = graph.node("Where", reached, further, found)
+        step = np.int32(2**power)
+        further = graph.node("Gather", starts.ravel(), graph.node("Add", found, step))
+        reached = graph.cast(graph.node("GreaterOrEqual", x, further), np.int32)
+        found = graph.node("Add", found, graph.node("Mul", reached, step))
     return str(found)
