@@ -61,7 +61,46 @@ def test_the_auto_budget_follows_the_size_of_the_data(iris, digits):
     rows = np.arange(5000)
     wide = sparse.csr_array((np.ones(5000), (rows, rows % 100)), shape=(5000, 30_000))
     tables = iris, digits, (wide, rows % 2)
-    assert [BPClassifier(batch_size=32).fit(*table).n_iter_ for table in tables] == [128, 40, 11]
+    few_rows, more_rows, many_weights = (BPClassifier().fit(*table).n_iter_ for table in tables)
+    assert few_rows > more_rows > many_weights > 1
+
+
+def test_a_few_very_wide_rows_do_not_run_on_over_a_flat_loss():
+    X, y = np.random.default_rng(0).normal(size=(20, 20_000)), np.arange(20) % 2
+    model = BPClassifier(random_state=0).fit(X, y)
+    assert model.score(X, y) == 1
+    assert model.n_iter_ < 300
+
+
+def test_the_auto_penalty_is_stronger_on_noisy_labels():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 6))
+    y = X[:, 0] * X[:, 1] > 0
+    flipped = y ^ (rng.random(1500) < 0.35)
+    clean, noisy = (BPClassifier(random_state=0).fit(X, labels).l2_ for labels in (y, flipped))
+    assert noisy > 2 * clean > 0
+    assert BPClassifier(l2=0.25, max_iter=1).fit(X, y).l2_ == 0.25
+
+
+@pytest.mark.parametrize("activation", ["sigmoid", "tanh", "relu"])
+def test_the_auto_penalty_lets_every_activation_learn_a_curved_border(activation):
+    X = np.random.default_rng(1).uniform(-5, 5, (2000, 2))
+    inside = (X**2).sum(axis=1) < 9
+    model = BPClassifier(activation=activation, random_state=0).fit(X[::2], inside[::2])
+    assert model.score(X[1::2], inside[1::2]) >= 0.93
+
+
+def test_balanced_weights_generalise_from_a_few_rows_of_each_rare_class():
+    rng = np.random.default_rng(1)
+
+    def draw(sizes):
+        y = np.repeat(range(4), sizes)
+        X = rng.normal(size=(len(y), 6))
+        X[y > 0, y[y > 0]] += 3
+        return X, y
+
+    model = BPClassifier(class_weight="balanced", random_state=0).fit(*draw([5900, 30, 30, 30]))
+    assert model.score(*draw([1000] * 4)) >= 0.78
 
 
 @pytest.mark.parametrize("seed", range(4))

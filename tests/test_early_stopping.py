@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from helpers import assert_same_weights, small
+from helpers import assert_same_weights, plain, small
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.metrics import log_loss
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import Pipeline
 
 from sk_bpnet import BPClassifier, Standardizer
@@ -24,7 +24,7 @@ def test_it_restores_the_epoch_with_the_lowest_weighted_validation_loss(digits):
     model.fit(X[:300], y[:300], X_val=X[-500:], y_val=y[-500:], sample_weight_val=weights)
     curve = model.validation_loss_curve_
     assert model.stop_reason_ == "early_stopping"
-    assert model.best_iter_ == np.argmin(curve) + 1 == model.n_iter_ - 7
+    assert model.best_iter_ == np.argmin(curve) + 1 == model.n_iter_ - 8  # more than 7 stale
     assert len(curve) == model.n_iter_
     loss = log_loss(y[-500:], model.predict_proba(X[-500:]), sample_weight=weights)
     assert_allclose(min(curve), loss, rtol=1e-4)
@@ -33,7 +33,7 @@ def test_it_restores_the_epoch_with_the_lowest_weighted_validation_loss(digits):
 
 def test_the_split_is_stratified_spares_tiny_classes_and_stays_out_of_the_standardiser():
     y = np.repeat([0, 1, 2, 3], [200, 40, 2, 1])
-    model = small(early_stopping=True, validation_fraction=0.25).fit(np.eye(4)[y], y)
+    model = plain(early_stopping=True, validation_fraction=0.25).fit(np.eye(4)[y], y)
     seen = model.standardizer_
     assert_allclose(seen.mean_ * seen.n_samples_seen_, [150, 30, 2, 1])
 
@@ -41,7 +41,14 @@ def test_the_split_is_stratified_spares_tiny_classes_and_stays_out_of_the_standa
 def test_multilabel(multilabel):
     model = small(early_stopping=True, max_iter="auto").fit(*multilabel)
     assert (model.predict(multilabel[0]) == multilabel[1]).mean() > 0.85
-    assert model.standardizer_.n_samples_seen_ == pytest.approx(360, abs=3)
+    seen = plain(early_stopping=True).fit(*multilabel).standardizer_.n_samples_seen_
+    assert seen == pytest.approx(360, abs=3)
+
+
+def test_a_search_may_hold_validation_fraction_while_it_switches_early_stopping(iris):
+    grid = {"early_stopping": [True, False]}
+    GridSearchCV(small(validation_fraction=0.3), grid, cv=2, error_score="raise").fit(*iris)
+    assert_same_weights(small(validation_fraction=0.3).fit(*iris), small().fit(*iris))
 
 
 def test_a_pipeline_transforms_and_routes_the_validation_rows(iris):

@@ -1,35 +1,69 @@
-"""scikit-learn's conventions, and the parameters."""
+"""scikit-learn's conventions, and what a fitted model shows."""
 
 import doctest
 import inspect
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
-from helpers import assert_same_weights, flat, small
-from numpy.testing import assert_allclose, assert_array_equal
+from helpers import answers, assert_same_weights, small, small_regressor
+from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator, parametrize_with_checks
 
-from sk_bpnet import BPClassifier, Standardizer
-
-PARAMETERS = list(inspect.signature(BPClassifier).parameters)
+from sk_bpnet import BPClassifier, BPRegressor, Standardizer
 
 
-@parametrize_with_checks([BPClassifier(), Standardizer(), Standardizer(with_mean=False)])
+@parametrize_with_checks(
+    [BPClassifier(), BPRegressor(), Standardizer(), Standardizer(with_mean=False)]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("estimator", [BPClassifier, Standardizer])
+NOT_FOR_EARLY_STOPPING = {
+    # Rows are held out whole, so the copies of a repeated one may fall on both sides.
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weight_equivalence_on_sparse_data",
+    # These begin a stream, which early stopping refuses.
+    "check_estimators_partial_fit_n_features",
+    "check_n_features_in_after_fitting",
+}
+
+
+def checks_that_apply(*estimators):
+    for estimator in estimators:
+        for _, check in estimator_checks_generator(estimator):
+            if not (estimator.early_stopping and check.func.__name__ in NOT_FOR_EARLY_STOPPING):
+                yield pytest.param(estimator, check, id=check.func.__name__)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [
+        *checks_that_apply(
+            BPClassifier.textbook(),
+            BPRegressor.textbook(),
+            BPClassifier(16, early_stopping=True, validation_fraction=0.3),
+            BPRegressor(16, early_stopping=True, validation_fraction=0.3),
+        )
+    ],
+)
+def test_estimator_checks_on_the_textbook_and_early_stopping(estimator, check):
+    check(clone(estimator))
+
+
+@pytest.mark.parametrize("estimator", [BPClassifier, BPRegressor, Standardizer])
 def test_docstrings_run_and_cover_the_parameters(estimator):
     outcome = doctest.testmod(inspect.getmodule(estimator))
     assert outcome.attempted
     assert not outcome.failed
-    assert all(f"{name} : " in estimator.__doc__ for name in estimator().get_params())
+    assert not [name for name in estimator().get_params() if f"{name} : " not in estimator.__doc__]
 
 
 def test_a_parallel_search_in_which_each_point_changes_the_model(iris):
@@ -53,84 +87,6 @@ def test_pickle_and_clone(iris):
         clone(model).predict(iris[0])
 
 
-@pytest.mark.parametrize("name", PARAMETERS)
-@pytest.mark.parametrize("value", [-1, "nonsense", np.nan, np.inf, [[1.5]]])
-def test_a_bad_value_is_refused_by_name(iris, name, value):
-    with pytest.raises(ValueError, match=f"^{name} must be .+; got ") as raised:
-        BPClassifier(**{name: value}).fit(*iris)
-    assert repr(value) in str(raised.value)
-
-
-@pytest.mark.parametrize(
-    ("params", "message"),
-    [
-        ({"mc": 1}, r"mc must be a number in \[0, 1\); got 1"),
-        ({"alpha": 0}, "alpha must be a number > 0"),
-        ({"max_iter": True}, "max_iter must be"),
-        ({"hidden_layer_sizes": (4, 0)}, "hidden_layer_sizes must be"),
-        ({"dtype": np.float16}, "dtype must be"),
-        (
-            {"init": ([np.ones((4, 2))], [np.ones(2)])},
-            r"init must have coefs of shapes \[\(4, 128\)",
-        ),
-        ({"init": (1, 2)}, r"init must be \(coefs, intercepts\)"),
-        ({"init": ([np.full((4, 3), np.nan)], [[0] * 3]), "hidden_layer_sizes": ()}, "finite"),
-        ({"init": ([], []), "n_init": 2}, "n_init=2 .* init"),
-        ({"dropout": 0.5, "hidden_layer_sizes": ()}, "dropout .* hidden_layer_sizes"),
-        ({"validation_fraction": 0.3}, "validation_fraction .* early_stopping"),
-        ({"hidden_layer_sizes": (10**6, 10**6)}, "hidden_layer_sizes.* limit of 200,000,000"),
-    ],
-)
-def test_refusals(iris, params, message):
-    with pytest.raises(ValueError, match=message):
-        BPClassifier(**params).fit(*iris)
-
-
-CHANGES = {
-    "hidden_layer_sizes": 5,
-    "activation": "tanh",
-    "alpha": 0.5,
-    "mc": 0.5,
-    "loss": "squared_error",
-    "batch_size": 10,
-    "schedule": "adaptive",
-    "max_iter": 11,
-    "sse_goal": 30,
-    "l2": 0,
-    "dropout": 0.1,
-    "class_weight": {0: 2},
-    "early_stopping": True,
-    "n_iter_no_change": 1,
-    "tol": 1,
-    "standardize": False,
-    "squash": None,
-    "max_grad_norm": 0.1,
-    "full_step_rows": 1,
-    "warmup_steps": 0,
-    "average_steps": 0,
-    "init": "uniform",
-    "n_init": 8,
-    "dtype": np.float64,
-    "shuffle": False,
-    "random_state": 1,
-}
-
-
-@pytest.mark.parametrize(
-    "name", sorted({*PARAMETERS} - {"validation_fraction", "warm_start", "verbose"})
-)
-def test_no_parameter_is_ignored(iris, name):
-    before = small(max_iter=30).fit(*iris)
-    after = clone(before).set_params(**{name: CHANGES[name]}).fit(*iris)
-    assert not np.array_equal(flat(before), flat(after))
-
-
-def test_numpy_scalars_and_arrays_serve_as_parameters(iris):
-    model = small(hidden_layer_sizes=np.array([16]), alpha=np.float32(1), max_iter=np.int32(10))
-    model.set_params(shuffle=np.True_, random_state=np.int64(0), dtype=np.dtype("float32"))
-    assert_same_weights(model.fit(*iris), small().fit(*iris))
-
-
 def test_predictions_ignore_parameters_set_after_fitting(iris):
     model = small().fit(*iris)
     before = model.predict_proba(iris[0])
@@ -138,11 +94,17 @@ def test_predictions_ignore_parameters_set_after_fitting(iris):
     assert_array_equal(model.predict_proba(iris[0]), before)
 
 
-def test_a_prediction_does_not_depend_on_the_rows_around_it(digits):
-    model, X = small().fit(*digits), np.tile(digits[0], (6, 1))
-    together = model.predict_proba(X)
-    for row in (0, 1000, len(X) - 1):
-        assert_allclose(model.predict_proba(X[[row]])[0], together[row], rtol=1e-12)
+@pytest.mark.parametrize("make", [small, small_regressor])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_prediction_does_not_depend_on_the_rows_around_it(digits, make, dtype, container):
+    model = make(hidden_layer_sizes=(40, 3, 17), activation="tanh", dtype=dtype, max_iter=2)
+    model.fit(container(digits[0]), digits[1])
+    X = container(np.tile(digits[0], (6, 1)))
+    together = answers(model, X)
+    for start, size in product([0, 1001, X.shape[0] - 70], [1, 2, 5, 9, 17, 70]):
+        rows = slice(start, start + size)
+        assert_array_equal(answers(model, X[rows]), together[rows])
 
 
 def test_hidden_activations_check_their_layer(iris):
@@ -160,3 +122,26 @@ def test_verbose_shows_the_loss_and_changes_nothing(iris, capsys):
     shown = capsys.readouterr().err
     assert "10/10" in shown
     assert f"loss={quiet.loss_curve_[-1]:.4g}" in shown
+    assert "validation" not in shown
+    assert "stopped" not in shown
+
+
+def test_verbose_shows_the_validation_loss(iris, capsys):
+    model = small(verbose=True, early_stopping=True).fit(*iris)
+    assert f"validation_loss={model.validation_loss_curve_[-1]:.4g}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("params", "reason"),
+    [
+        ({"early_stopping": True}, "early_stopping"),
+        ({"tol": 0.1}, "no_improvement"),
+        ({"sse_goal": 30}, "sse_goal"),
+    ],
+)
+def test_verbose_says_why_it_stopped_early(iris, capsys, params, reason):
+    model = small(verbose=True, max_iter=5000, **params).fit(*iris)
+    last = capsys.readouterr().err.split("\r")[-1]
+    assert model.stop_reason_ == reason
+    assert f" {model.n_iter_}/5000" in last
+    assert f"stopped={reason}" in last

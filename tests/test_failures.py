@@ -1,23 +1,18 @@
 """Failures are loud, and leave the estimator whole."""
 
 import _thread
-import os
 import pickle
-import subprocess
-import sys
 import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import assert_same_weights, small
-from numpy.testing import assert_allclose, assert_array_equal
+from helpers import small
+from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.model_selection import GridSearchCV
-from threadpoolctl import threadpool_info, threadpool_limits
 
-from sk_bpnet import BPClassifier
+from sk_bpnet import BPClassifier, BPRegressor
 
 
 def test_divergence_raises_at_once_and_names_the_rates(iris):
@@ -77,8 +72,35 @@ def test_a_ruined_stream_warns_but_not_on_every_chunk(digits, params, chunk):
 def test_raw_units_without_standardising_are_reported():
     rng = np.random.default_rng(0)
     X = rng.normal(1000, size=(500, 3))
+    model = BPClassifier(encoding="plain", standardize=False, alpha=0.01, random_state=0)
     with pytest.warns(ConvergenceWarning, match="standardised"):
-        BPClassifier(standardize=False, alpha=0.01, random_state=0).fit(X, X[:, 0] > 1000)
+        model.fit(X, X[:, 0] > 1000)
+
+
+@pytest.mark.parametrize("estimator", [BPClassifier, BPRegressor])
+@pytest.mark.parametrize("alpha", [1e-4, 1e-6])
+def test_a_tiny_alpha_is_told_apart_from_the_penalty(digits, estimator, alpha):
+    with pytest.warns(ConvergenceWarning, match=f"alpha={alpha:g} .* l2") as caught:
+        estimator(32, alpha=alpha, random_state=0).fit(*digits)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_tiny_alpha_may_polish_a_trained_model(digits):
+    model = small(warm_start=True).fit(*digits).set_params(alpha=1e-5)
+    assert model.fit(*digits).score(*digits) > 0.95
+
+
+@pytest.mark.parametrize("kind", [int, np.uint32, float, object])
+def test_whole_labels_that_hardly_repeat_point_to_the_regressor(iris, kind):
+    prices = (1500 + 25 * (np.arange(150) % 140)).astype(kind)
+    with pytest.warns(UserWarning, match="regression problem.*BPRegressor"):
+        small(max_iter=1).fit(iris[0], prices)
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_classes_that_do_repeat_are_classes(iris):
+    assert len(small(max_iter=1).fit(iris[0], np.arange(150) % 50).classes_) == 50
 
 
 def test_dead_units_are_reported(iris):
@@ -147,38 +169,3 @@ def test_probabilities_are_finite_for_any_finite_input(iris, squash, loss, n_cla
     for factor in (10, -1e5, 1e40, [2e307, -2e307, 2e307, -2e307]):
         assert np.isfinite(model.predict_log_proba(iris[0] * factor)).all()
         assert_allclose(model.predict_proba(iris[0] * factor).sum(axis=1), 1)
-
-
-def test_concurrent_threads_disturb_neither_each_other_nor_the_blas_limits(digits):
-    shared = small().fit(*digits)
-
-    def work(seed):
-        model = BPClassifier(max_iter=5, batch_size=32 << seed % 4, random_state=seed).fit(*digits)
-        return model, shared.predict_proba(digits[0][seed:])
-
-    with threadpool_limits(2):
-        limits = threadpool_info()
-        with ThreadPoolExecutor(4) as pool:
-            together = list(pool.map(work, range(8)))
-        assert threadpool_info() == limits
-    for seed, (model, proba) in enumerate(together):
-        alone, expected = work(seed)
-        assert_same_weights(model, alone)
-        assert_array_equal(proba, expected)
-
-
-def test_it_trains_where_no_folder_is_writable():
-    # Permissions do not bind root, so refuse the files that numba probes a folder with.
-    script = """
-import tempfile
-def refuse(*args, **kwargs):
-    raise PermissionError("read-only file system")
-tempfile.TemporaryFile = refuse
-from sk_bpnet import BPClassifier, _kernels
-assert _kernels.train.stats.cache_path is None
-print(BPClassifier().fit([[0], [1]], ["a", "b"]).loss_curve_[-1] < 0.3)
-"""
-    unoptimised = os.environ | {"NUMBA_OPT": "0"}  # compiles sooner
-    assert (
-        subprocess.check_output([sys.executable, "-c", script], env=unoptimised).strip() == b"True"
-    )

@@ -1,12 +1,10 @@
 """Data as people hold it."""
 
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import assert_same_weights, flat, small
+from helpers import assert_same_weights, flat, peak_bytes, plain, small
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.model_selection import cross_val_score
@@ -84,7 +82,7 @@ def test_every_spelling_of_the_labels_gives_the_same_model(iris, form):
         (["a", "b", np.nan] * 50, "no missing label"),
         (pd.Series(["a", "b", np.nan] * 50), "no missing label"),
         ([0, 1, np.nan] * 50, "NaN"),
-        (np.linspace(0, 1, 150), "Unknown label type"),
+        (np.linspace(0, 1, 150), "Unknown label type.*BPRegressor"),
         ([1] * 150, "one class"),
         ([b"a", b"b"] * 75, "all text or all numbers"),
         ([0, 1], "inconsistent numbers of samples"),
@@ -98,11 +96,14 @@ def test_bad_labels_are_refused(iris, y, message):
 
 @pytest.mark.parametrize(("scale", "shift"), [(1, 1e9), (1e60, 0), (1e-60, 0), (1e55, 1e60)])
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
-def test_units_do_not_matter(iris, scale, shift, container):
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_units_do_not_matter(iris, scale, shift, container, encoding):
     X, y = iris
-    moved = container(scale * X + shift)
-    expected = small().fit(X, y).predict_proba(X)
-    assert_allclose(small().fit(moved, y).predict_proba(moved), expected, atol=1e-3)
+    model, moved = small(encoding=encoding), container(scale * X + shift)
+    # Only "plain" gives sparse and dense rows the same inputs.
+    original = container(X) if encoding == "auto" else X
+    expected = model.fit(original, y).predict_proba(original)
+    assert_allclose(model.fit(moved, y).predict_proba(moved), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
@@ -115,12 +116,12 @@ def test_units_do_not_matter(iris, scale, shift, container):
         (["1", "red"], "text in column 'b'.*'red'.*OneHotEncoder.*Pipeline"),
     ],
 )
-def test_a_bad_column_is_named_with_its_remedy(frame, column, message):
+def test_under_plain_a_bad_column_is_named_with_its_remedy(frame, column, message):
     bad, good = frame({"a": [1.0, 2.0], "b": column}), frame({"a": [1.0, 2.0], "b": [0.0, 1.0]})
     with pytest.raises(ValueError, match=message):
-        small().fit(bad, [0, 1])
+        plain().fit(bad, [0, 1])
     with pytest.raises(ValueError, match=message):
-        small().fit(good, [0, 1]).predict(bad)
+        plain().fit(good, [0, 1]).predict(bad)
 
 
 @pytest.mark.parametrize(
@@ -134,9 +135,9 @@ def test_a_bad_column_is_named_with_its_remedy(frame, column, message):
         (pd.DataFrame({"a": pd.Categorical(["x", "y"])}), "text in column 'a'"),
     ],
 )
-def test_other_bad_tables(X, message):
+def test_other_bad_tables_under_plain(X, message):
     with pytest.raises(ValueError, match=message):
-        small().fit(X, [0, 1])
+        plain().fit(X, [0, 1])
 
 
 def test_reordered_columns_are_refused(iris):
@@ -177,14 +178,6 @@ def test_duplicate_sparse_cells_add_up_and_are_left_in_place():
     assert X.nnz == 4
 
 
-def peak_bytes(task):
-    tracemalloc.start()
-    task()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
-
-
 def test_a_wide_sparse_table_trains_in_little_memory():
     rng = np.random.default_rng(0)
     cells = np.arange(20_000).repeat(100), rng.integers(50_000, size=2_000_000)
@@ -193,9 +186,10 @@ def test_a_wide_sparse_table_trains_in_little_memory():
     assert peak_bytes(lambda: model.fit(X, np.arange(20_000) % 5).predict(X)) < 0.6e9
 
 
-def test_a_dense_table_is_not_copied_in_float64():
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_a_dense_table_is_not_copied_in_float64(encoding):
     X, y = np.random.default_rng(0).normal(size=(100_000, 100)), np.arange(100_000) % 2
-    model = small(max_iter=1).fit(X[:10], y[:10])
+    model = small(max_iter=1, encoding=encoding).fit(X[:10], y[:10])
     model.predict(X[:1])
     assert peak_bytes(lambda: model.fit(X, y)) < 0.75 * X.nbytes
     assert peak_bytes(lambda: model.predict(X)) < 0.1 * X.nbytes

@@ -81,5 +81,13 @@ def test_asking_for_patience_watches_the_training_loss(iris, params):
     assert model.n_iter_ < 200
 
 
+@pytest.mark.parametrize("patience", [1, 4])
+def test_training_ends_when_more_epochs_than_the_patience_are_stale(iris, patience):
+    model = small(l2=0, max_iter=100, tol=np.inf, n_iter_no_change=patience).fit(*iris)
+    finite = small(l2=0, max_iter=100, tol=10, n_iter_no_change=patience).fit(*iris)
+    assert model.n_iter_ == finite.n_iter_ == 1 + patience + 1
+    assert small(max_iter=100, tol=10, n_iter_no_change=np.inf).fit(*iris).n_iter_ == 100
+
+
 def test_logistic_is_another_name_for_sigmoid(iris):
     assert_same_weights(*(small(activation=name).fit(*iris) for name in ("logistic", "sigmoid")))

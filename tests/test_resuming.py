@@ -1,10 +1,12 @@
 """warm_start and partial_fit."""
 
+import copy
 import pickle
+import warnings
 
 import numpy as np
 import pytest
-from helpers import assert_same_weights, flat, small
+from helpers import assert_same_weights, flat, plain, small
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -17,6 +19,7 @@ from sk_bpnet import BPClassifier
         {},
         {"dropout": 0.2, "class_weight": "balanced"},
         {"schedule": "adaptive", "alpha": 8},
+        {"encoding": "plain", "momentum": "nesterov", "alpha": 0.1},
         {"batch_size": None, "dtype": "float64", "standardize": False},
         {"random_state": np.random.RandomState(0)},
     ],
@@ -42,14 +45,15 @@ def test_each_call_reads_alpha_and_mc_anew(iris, method, change):
     assert changed.learning_rate_curve_[-1] == changed.alpha
 
 
-def test_a_warm_fit_has_fresh_patience_and_never_ends_worse(iris):
-    model = small(warm_start=True, early_stopping=True, max_iter=500).fit(*iris)
-    first, mean = model.validation_loss_curve_, model.standardizer_.mean_
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_a_warm_fit_has_fresh_patience_and_never_ends_worse(iris, encoding):
+    model = small(warm_start=True, early_stopping=True, max_iter=500, encoding=encoding).fit(*iris)
+    first, inputs = model.validation_loss_curve_, model.network_inputs(iris[0])
     model.fit(*iris)
     assert model.n_iter_ > 10
     assert len(model.validation_loss_curve_) == len(first) + model.n_iter_
     assert model.best_iter_ == np.argmin(model.validation_loss_curve_) + 1
-    assert_array_equal(model.standardizer_.mean_, mean)
+    assert_array_equal(model.network_inputs(iris[0]), inputs)
 
 
 def test_data_may_lack_a_class_but_not_add_one_or_change_shape(iris):
@@ -68,7 +72,13 @@ def test_data_may_lack_a_class_but_not_add_one_or_change_shape(iris):
 
 
 @pytest.mark.parametrize(
-    "change", [{"hidden_layer_sizes": 3}, {"activation": "tanh"}, {"standardize": False}]
+    "change",
+    [
+        {"hidden_layer_sizes": 3},
+        {"activation": "tanh"},
+        {"standardize": False},
+        {"encoding": "plain"},
+    ],
 )
 def test_a_changed_structure_is_refused(iris, change):
     model = small(warm_start=True).fit(*iris).set_params(**change)
@@ -84,16 +94,20 @@ def test_training_goes_on_from_weights_that_the_user_has_set(iris):
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize(("chunk", "passes"), [(1, 1), (7, 2), (500, 3)])
-def test_a_stream_of_raw_chunks_is_learned(digits, chunk, passes, container):
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_a_stream_of_raw_chunks_is_learned(digits, chunk, passes, container, encoding):
     rows = np.random.default_rng(0).permutation(1797)
     X, y = 1000 * digits[0][rows], digits[1][rows]
-    model = BPClassifier(32, random_state=0)
+    model = BPClassifier(32, encoding=encoding, random_state=0)
     for start in list(range(0, 1400, chunk)) * passes:
         rows = slice(start, min(start + chunk, 1400))
         model.partial_fit(container(X[rows]), y[rows], classes=range(10))
     assert model.score(X[1400:], y[1400:]) > 0.87
     assert model.n_iter_ == 1
-    assert_allclose(model.standardizer_.mean_, X[:1400].mean(axis=0))
+    if encoding == "plain":
+        assert_allclose(model.standardizer_.mean_, X[:1400].mean(axis=0))
+    else:
+        assert model.standardizer_ is None
 
 
 def test_a_stream_keeps_nothing_but_its_curves(iris):
@@ -136,13 +150,56 @@ def test_weights_count_in_chunks_of_one_row(params):
         {"sse_goal": 30},
     ],
 )
-def test_partial_fit_follows_any_kind_of_fit(iris, params):
-    model = small(**params).fit(*iris)
-    epochs, seen, before = model.n_iter_, model.standardizer_.n_samples_seen_, flat(model)
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_partial_fit_follows_any_kind_of_fit(iris, params, encoding):
+    model = small(encoding=encoding, **params).fit(*iris)
+    epochs, scaler, before = model.n_iter_, model.standardizer_, flat(model)
     model.partial_fit(*iris)
     assert len(model.loss_curve_) == epochs + 1
-    assert model.standardizer_.n_samples_seen_ == seen + 150
     assert not np.array_equal(flat(model), before)
+    if encoding == "plain":
+        assert model.standardizer_.n_samples_seen_ == scaler.n_samples_seen_ + 150
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_training_a_copy_leaves_the_original_whole(iris, duplicate, method, encoding):
+    model = small(warm_start=True, early_stopping=True, encoding=encoding).fit(*iris)
+    before, twin = pickle.dumps(model), duplicate(model)
+    getattr(twin, method)(2 * iris[0], iris[1])
+    assert len(twin.loss_curve_) > len(model.loss_curve_)
+    assert pickle.dumps(model) == before
+
+
+def test_weights_set_on_an_unfitted_model_point_to_init(iris):
+    model = plain(warm_start=True, hidden_layer_sizes=())
+    model.coefs_, model.intercepts_ = [np.zeros((4, 3))], [np.zeros(3)]
+    with pytest.raises(ValueError, match=r"init=\(coefs, intercepts\)"):
+        model.fit(*iris)
+
+
+def stream_warnings(y, chunk):
+    X, model = np.random.default_rng(0).normal(size=(len(y), 2)) + y[:, None], small()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for start in range(0, len(y), chunk):
+            model.partial_fit(X[start : start + chunk], y[start : start + chunk], np.unique(y))
+    return caught
+
+
+@pytest.mark.parametrize("chunk", [1, 25, 200])
+@pytest.mark.parametrize("sizes", [(300, 300), (200, 200, 200), (60, 540)])
+def test_a_stream_sorted_by_class_warns_once(chunk, sizes):
+    (warning,) = stream_warnings(np.repeat(range(len(sizes)), sizes), chunk)
+    assert "sorted by class" in str(warning.message)
+    assert warning.filename == __file__
+
+
+@pytest.mark.parametrize("chunk", [1, 25, 200])
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.98, 0.02], [0.9, 0.097, 0.003], [0.05] * 20])
+def test_a_shuffled_stream_never_warns_however_imbalanced(chunk, shares):
+    y = np.random.default_rng(chunk).choice(len(shares), 800 if chunk == 1 else 5000, p=shares)
+    assert [str(warning.message) for warning in stream_warnings(y, chunk)] == []
 
 
 def test_chunks_cannot_run_the_adaptive_rate_away(iris):

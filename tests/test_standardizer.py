@@ -72,3 +72,13 @@ def test_float32_is_constant_up_to_its_own_rounding_and_is_centred_before_narrow
     assert scaler.scale_[0] == 1
     assert scaler.transform(X).dtype == np.float32
     assert_allclose(scaler.transform(X).mean(axis=0), 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("copy", [None, True, False])
+def test_transform_overwrites_its_input_only_if_asked(iris, container, copy):
+    X, original = container(iris[0]), iris[0]
+    expected = original / original.std(axis=0, ddof=1)
+    z = Standardizer(with_mean=False).fit(X).transform(X, copy=copy)
+    assert_allclose(sparse.csr_array(z).toarray(), expected)
+    assert_allclose(sparse.csr_array(X).toarray(), expected if copy is False else original)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import assert_same_weights, flat, small
+from helpers import assert_same_weights, flat, plain, small
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
@@ -60,19 +60,19 @@ def test_one_very_heavy_row_does_not_swamp_training(digits):
 def test_class_and_sample_weights_multiply(iris):
     X, y = iris[0] - iris[0].mean(axis=0), iris[1]
     weights = np.random.default_rng(0).uniform(0.5, 2, 150)
-    both = small(class_weight={1: 5, 2: 0.5}, standardize=False).fit(X, y, weights)
+    both = plain(class_weight={1: 5, 2: 0.5}, standardize=False).fit(X, y, weights)
     assert_same_weights(
-        both, small(standardize=False).fit(X, y, weights * np.choose(y, [1, 5, 0.5]))
+        both, plain(standardize=False).fit(X, y, weights * np.choose(y, [1, 5, 0.5]))
     )
 
 
-def test_balanced_weights_raise_the_recall_of_a_rare_class_but_leave_the_standardiser():
+def test_balanced_weights_raise_the_recall_of_a_rare_class_but_leave_the_inputs():
     rng = np.random.default_rng(0)
     y = (np.arange(2000) < 60).astype(int)
     X = rng.normal(size=(2000, 2)) + y[:, None]
-    plain, balanced = (small(class_weight=kind).fit(X, y) for kind in (None, "balanced"))
-    assert recall_score(y, plain.predict(X)) < 0.2 < 0.65 < recall_score(y, balanced.predict(X))
-    assert_array_equal(plain.standardizer_.mean_, balanced.standardizer_.mean_)
+    even, balanced = (small(class_weight=kind).fit(X, y) for kind in (None, "balanced"))
+    assert recall_score(y, even.predict(X)) < 0.2 < 0.65 < recall_score(y, balanced.predict(X))
+    assert_array_equal(even.network_inputs(X), balanced.network_inputs(X))
 
 
 @pytest.mark.parametrize(
@@ -112,10 +112,10 @@ def test_l2_means_the_same_at_any_batch_size(iris):
 
 
 def test_dropout_hinders_training_but_not_prediction(digits):
-    plain, dropped = (
+    whole, dropped = (
         small(hidden_layer_sizes=64, dropout=share).fit(*digits) for share in (0, 0.5)
     )
-    assert dropped.loss_curve_[-1] > 2 * plain.loss_curve_[-1]
+    assert dropped.loss_curve_[-1] > 2 * whole.loss_curve_[-1]
     assert dropped.score(*digits) > 0.97
     assert_array_equal(dropped.predict_proba(digits[0]), dropped.predict_proba(digits[0]))
 
@@ -148,7 +148,7 @@ def test_a_heavy_class_does_not_silence_the_others(iris, weight):
 @pytest.mark.parametrize("weight", [2, 2.5, 1000])
 def test_l2_and_sse_goal_count_the_sum_of_the_weights(iris, weight):
     X, y = (iris[0] - iris[0].mean(axis=0)), iris[1] == 2
-    plain = BPClassifier.textbook(standardize=False, l2=0.01, sse_goal=10, random_state=0).fit(X, y)
-    weighted = clone(plain).set_params(l2=0.01 * weight, sse_goal=10 * weight)
-    assert weighted.fit(X, y, np.full(150, weight)).n_iter_ == plain.n_iter_ < 2000
-    assert_allclose(flat(weighted), flat(plain))
+    once = BPClassifier.textbook(standardize=False, l2=0.01, sse_goal=10, random_state=0).fit(X, y)
+    weighted = clone(once).set_params(l2=0.01 * weight, sse_goal=10 * weight)
+    assert weighted.fit(X, y, np.full(150, weight)).n_iter_ == once.n_iter_ < 2000
+    assert_allclose(flat(weighted), flat(once))
