@@ -1,0 +1,286 @@
+"""BPRegressor. Its arithmetic is in test_kernels.py, and its frames in test_raw_tables.py."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import reference
+from helpers import assert_same_weights, flat, layers_of, reopened, small_regressor
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import r2_score
+
+from sk_bpnet import BPRegressor
+
+for_each_loss = pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "poisson"])
+
+
+@pytest.fixture
+def hill():
+    """Return a smooth positive function of two out of three columns."""
+    X = np.random.default_rng(0).uniform(-1, 1, (600, 3))
+    return X, 5 + 2 * X[:, 0] - 2 * X[:, 1] ** 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sine_is_met_between_its_points(seed):
+    x = np.linspace(0, 2 * np.pi, 399)[:, None]
+    model = BPRegressor(random_state=seed).fit(x[::2], np.sin(x[::2, 0]))
+    assert model.score(x[1::2], np.sin(x[1::2, 0])) > 0.999
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_line_goes_on_rising_past_the_data(seed):
+    x = np.linspace(0, 10, 200)[:, None]
+    model = BPRegressor(random_state=seed).fit(x, 3 * x[:, 0] + 1)
+    assert (np.diff(model.predict([[10], [11], [13], [16], [20]])) > 0.3).all()
+    assert (np.diff(model.predict([[-10], [-6], [-3], [-1], [0]])) > 0.3).all()
+    assert model.score(x, 3 * x[:, 0] + 1) > 0.99
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns"), [(200, 1), (300, 10), (2000, 5)])
+def test_pure_noise_gives_about_the_mean(n_rows, n_columns):
+    rng = np.random.default_rng(0)
+    X, fresh = rng.normal(size=(2, n_rows, n_columns))
+    y = rng.normal(50, 10, n_rows)
+    predicted = BPRegressor(random_state=0).fit(X, y).predict(fresh)
+    assert np.sqrt(np.mean((predicted - y.mean()) ** 2)) < 3
+
+
+@for_each_loss
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_each_loss_learns_several_targets_in_unlike_units(hill, loss, container):
+    X, y = hill
+    Y = np.column_stack([1e6 * y, 1e-6 * np.exp(X[:, 2])])
+    model = BPRegressor(32, loss=loss, random_state=0).fit(container(X[:400]), Y[:400])
+    scores = r2_score(Y[400:], model.predict(container(X[400:])), multioutput="raw_values")
+    assert (scores > 0.97).all()
+
+
+@pytest.mark.parametrize(
+    ("loss", "expected"), [("squared_error", 4), ("absolute_error", 1), ("poisson", 4)]
+)
+def test_each_loss_finds_its_own_middle(loss, expected):
+    X, y = np.zeros((500, 1)), np.tile([0, 1, 1, 2, 16], 100)
+    model = BPRegressor(8, loss=loss, random_state=0).fit(X, y)
+    assert model.predict([[0]])[0] == pytest.approx(expected, abs=0.2)
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3,)])
+def test_predictions_have_the_shape_of_the_targets(hill, shape):
+    X, y = hill
+    model = small_regressor().fit(X, np.multiply.outer(y, np.ones(shape)))
+    assert model.predict(X[:7]).shape == (7, *shape)
+    assert model.n_outputs_ == len(model.target_scale_) == np.prod(shape)
+
+
+def test_each_target_is_standardised_by_itself(hill):
+    X, y = hill
+    Y = np.column_stack([y, 1000 * X[:, 2]])
+    model = small_regressor().fit(X, Y)
+    assert_allclose(model.target_center_, Y.mean(axis=0))
+    assert_allclose(model.target_scale_, Y.std(axis=0, ddof=1))
+
+
+@for_each_loss
+def test_a_prediction_by_hand(hill, loss):
+    X, y = hill
+    model = small_regressor(loss=loss).fit(X, y)
+    inputs, link = model.network_inputs(X), "exp" if loss == "poisson" else "identity"
+    _, hidden, outputs = reference.forward(layers_of(model), inputs, "relu", link)
+    assert_allclose(model.hidden_activations(X), hidden, atol=1e-12)
+    by_hand = model.target_center_ + model.target_scale_ * outputs[:, 0]
+    assert_allclose(model.predict(X), by_hand, rtol=1e-5)
+
+
+@for_each_loss
+@pytest.mark.parametrize(("scale", "shift"), [(1e9, 0), (1e-20, 0), (1, 1e9), (1e-23, 1e-20)])
+def test_the_units_of_the_target_do_not_matter(hill, loss, scale, shift):
+    X, y = hill
+    shift *= loss != "poisson"  # counts have a true zero
+    model = small_regressor(loss=loss, max_iter=30)
+    moved = (model.fit(X, scale * y + shift).predict(X) - shift) / scale
+    assert r2_score(y, moved) > 0.9
+    assert_allclose(moved, model.fit(X, y).predict(X), atol=0.1)
+
+
+FORMS = {
+    "int64": lambda y: y.astype(int),
+    "uint8": lambda y: y.astype(np.uint8),
+    "float32": lambda y: y.astype(np.float32),
+    "list": lambda y: y.tolist(),
+    "objects": lambda y: y.astype(object),
+    "nullable": lambda y: pd.Series(y).astype("Int64"),
+    "polars": pl.Series,
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_whole_numbers_in_any_form_give_real_predictions(hill, form):
+    X, y = hill[0], np.rint(10 * hill[1])
+    predicted = small_regressor().fit(X, form(y)).predict(X)
+    assert_array_equal(predicted, small_regressor().fit(X, y).predict(X))
+    assert (predicted != np.rint(predicted)).any()
+
+
+@pytest.mark.filterwarnings("error")
+@for_each_loss
+@pytest.mark.parametrize("value", [0, 0.1, 1e9, 1e-20])
+def test_a_constant_target(hill, loss, value):
+    X, y = hill
+    for targets in np.full(len(y), value), np.column_stack([y, np.full(len(y), value)]):
+        model = small_regressor(loss=loss, max_iter="auto").fit(X, targets)
+        predicted = model.predict(X).reshape(len(y), -1)[:, -1]
+        assert_allclose(predicted, value, rtol=0.05 if loss == "poisson" else 1e-12)
+
+
+@pytest.mark.parametrize("wild", [1e3, -1e9, 1e30])
+def test_a_few_wild_targets_change_little_under_absolute_error(hill, wild):
+    X, y = hill
+    spoiled = y[:400].copy()
+    spoiled[::80] = wild
+    model = BPRegressor(32, loss="absolute_error", random_state=0).fit(X[:400], spoiled)
+    assert model.score(X[400:], y[400:]) > 0.98
+
+
+def test_poisson_finds_the_rate_behind_counts_that_are_mostly_zero():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (3000, 2))
+    rates = np.exp(1.5 * X[:, 0] - 1.5)
+    model = BPRegressor(32, loss="poisson", random_state=0).fit(X, rng.poisson(rates))
+    assert model.score(X, rates) > 0.9
+    assert (model.predict(1e6 * X) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ([1.0, np.nan], "missing target"),
+        ([1.0, None], "missing target"),
+        (pd.Series([1, None], dtype="Int64"), "missing target"),
+        (np.ma.array([1.0, 2.0], mask=[0, 1]), "missing target"),
+        ([1.0, -np.inf], "infinity"),
+        (["low", "high"], "text.*'low'.*BPClassifier"),
+        (["1.5", "2"], "text"),
+        (pd.Series(["a", "b"], dtype="category"), "text"),
+        ([1j, 2], "real numbers"),
+        ([1.0, 2.0, 3.0], "inconsistent numbers of samples"),
+        ([1.0, -0.5], "poisson.* negative .*-0.5"),
+    ],
+)
+def test_bad_targets_are_refused_wherever_they_come_in(y, message):
+    X, model = [[0.0], [1.0]], small_regressor(loss="poisson")
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, y)
+    with pytest.raises(ValueError, match=message):
+        model.fit(X, [1, 2]).partial_fit(X, y)
+    with pytest.raises(ValueError, match=message):
+        model.set_params(early_stopping=True).fit(X, [1, 2], X_val=X, y_val=y)
+
+
+def test_the_number_of_targets_cannot_change(hill):
+    X, y = hill
+    with pytest.raises(ValueError, match=r"shape \(600, 3\), but the model takes 1"):
+        small_regressor().fit(X, y).partial_fit(X, X)
+
+
+@for_each_loss
+@pytest.mark.parametrize("scales", [[1], [1e-20], [1e9], [1, 30]], ids=str)
+def test_sse_goal_is_in_the_units_of_the_target(hill, loss, scales):
+    X, Y = hill[0], np.multiply.outer(hill[1], scales)
+    goal = 0.02 * ((Y - Y.mean(axis=0)) ** 2).sum()
+    model = small_regressor(loss=loss, sse_goal=goal, alpha=0.1, l2=0, max_iter=500).fit(X, Y)
+    assert model.stop_reason_ == "sse_goal"
+    assert ((model.predict(X) - Y) ** 2).sum() <= goal
+    model.set_params(max_iter=model.n_iter_ - 1).fit(X, Y)
+    assert ((model.predict(X) - Y) ** 2).sum() > goal
+
+
+def test_the_textbook_is_sigmoid_units_under_linear_outputs_and_nothing_else(hill):
+    X, y = hill
+    rng = np.random.default_rng(0)
+    layers = [rng.uniform(-1, 1, shape) for shape in [(4, 3), (4, 1)]]
+    start = [W[:-1] for W in layers], [W[-1] for W in layers]
+    model = BPRegressor.textbook(init=start, max_iter=50).fit(X, y)
+    z, t = ((values - values.mean(0)) / values.std(0, ddof=1) for values in (X, y[:, None]))
+    v = [None, None]
+    for _ in range(50):
+        outputs = reference.forward(layers, z, "sigmoid", "identity")
+        g = reference.summed_gradients(layers, outputs, (t - outputs[-1]) / len(t), "sigmoid")
+        v = [reference.damped(V, G, 0.3, 0.8)[0] for V, G in zip(v, g, strict=True)]
+        layers = [W + V for W, V in zip(layers, v, strict=True)]
+    for ours, expected in zip(layers_of(model), layers, strict=True):
+        assert_allclose(ours, expected, atol=1e-10)
+    assert type(model) is BPRegressor
+
+
+@for_each_loss
+def test_a_zero_weight_drops_a_row_and_a_whole_one_repeats_it(hill, loss):
+    X, y = hill
+    counts = np.arange(600) % 3
+    y[counts == 0] = 1e30
+    weighted = small_regressor(loss=loss).fit(X, y, counts)
+    repeated = small_regressor(loss=loss).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert_allclose(weighted.predict(X), repeated.predict(X), rtol=1e-7)
+
+
+def test_early_stopping_restores_the_best_epoch_on_the_given_rows(hill):
+    X, y = hill
+    y = y + np.random.default_rng(0).normal(size=600)
+    model = small_regressor(early_stopping=True, max_iter=1000, l2=0)
+    model.fit(X[:60], y[:60], X_val=X[60:], y_val=y[60:])
+    curve = model.validation_loss_curve_
+    assert model.stop_reason_ == "early_stopping"
+    assert model.best_iter_ == np.argmin(curve) + 1 < model.n_iter_
+    errors = (model.predict(X[60:]) - y[60:]) / model.target_scale_
+    assert_allclose(min(curve), np.mean(errors**2) / 2, rtol=1e-4)
+    assert_same_weights(model, small_regressor(max_iter=model.best_iter_, l2=0).fit(X[:60], y[:60]))
+
+
+def test_more_restarts_never_fit_worse(hill):
+    models = (small_regressor(max_iter=1, n_init=n).fit(*hill) for n in range(1, 13))
+    scores = [model.score(*hill) for model in models]
+    assert scores == sorted(scores)
+    assert scores[0] < scores[-1]
+
+
+@for_each_loss
+def test_resuming_is_exact(hill, loss):
+    params = {"loss": loss, "dropout": 0.1, "schedule": "adaptive"}
+    whole = small_regressor(max_iter=12, **params).fit(*hill)
+    parts = small_regressor(max_iter=4, warm_start=True, **params)
+    for _ in range(3):
+        parts = reopened(parts.fit(*hill))
+    assert_array_equal(flat(parts), flat(whole))
+    assert_array_equal(parts.predict(hill[0]), whole.predict(hill[0]))
+
+
+@for_each_loss
+@pytest.mark.parametrize(("chunk", "passes"), [(1, 2), (20, 10), (400, 20)])
+def test_a_stream_in_raw_units_is_learned(hill, loss, chunk, passes):
+    X, y = hill[0], 1e6 * hill[1]
+    model = BPRegressor(32, loss=loss, random_state=0)
+    for start in [*range(0, 400, chunk)] * passes:
+        model.partial_fit(X[start : start + chunk], y[start : start + chunk])
+    assert model.score(X[400:], y[400:]) > (0.7 if chunk == 1 else 0.95)
+
+
+@for_each_loss
+@pytest.mark.parametrize("params", [{}, {"l2": 0, "max_grad_norm": None}, {"max_iter": 1}])
+def test_a_wild_rate_never_passes_quietly_and_leaves_the_earlier_model(hill, loss, params):
+    model = small_regressor(loss=loss).fit(*hill).set_params(alpha=1e4, **params)
+    before = pickle.dumps(model)
+    with pytest.raises((ValueError, ConvergenceWarning), match="alpha=10000"):
+        model.fit(*hill)
+    assert pickle.dumps(model) == before
+
+
+@for_each_loss
+@pytest.mark.parametrize("squash", [4, None])
+def test_predictions_are_finite_for_any_finite_input(hill, loss, squash):
+    model = small_regressor(loss=loss, squash=squash).fit(*hill)
+    for factor in (1e5, -1e40, 1e308):
+        assert np.isfinite(model.predict(factor * hill[0])).all()
