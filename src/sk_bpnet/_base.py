@@ -136,6 +136,12 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
             )
         return _prediction.layer_values(model, source, 1 + int(layer) % n_hidden)
 
+    def _keep_parameters(self, arguments: dict[str, object]) -> None:
+        """Store the arguments of ``__init__``, unchanged and under their own names."""
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
     def _call(self, *, streams: bool) -> Call:
         settings = check_settings(vars(self), self._head_type.losses)
         earlier = None
@@ -180,7 +186,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return _storage.dump_estimator(vars(self))
+        return _storage.dump_estimator(self.__dict__)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(_storage.load_estimator(stored))
+        self.__dict__.update(_storage.load_estimator(stored))

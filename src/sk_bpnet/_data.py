@@ -58,13 +58,14 @@ class Header(NamedTuple):
 def check_numbers(X: object) -> Matrix:
     """Return ``X`` as a numeric array, with NaN for a masked cell, or as a sound CSR matrix."""
     if sparse.issparse(X):
-        return _check_sparse(X)
+        return check_sparse(X)
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         return np.where(np.ma.getmaskarray(X), np.nan, _convert(X.data))
     return X if _is_plain_table(X) else _convert(X)
 
 
-def _check_sparse(X: sparse.sparray) -> Csr:
+def check_sparse(X: sparse.sparray) -> Csr:
+    """Return a CSR matrix whose indices are sorted, distinct and within bounds."""
     _check_indices(X)
     if X.format != "csr" or X.ndim != 2 or 0 in X.shape or X.dtype.kind not in "biuf":
         X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name="X")
@@ -82,10 +83,12 @@ def _check_indices(X: sparse.sparray) -> None:
             sparse.coo_array((X.data, (X.row, X.col)), X.shape)
         elif hasattr(X, "check_format"):
             copy.copy(X).check_format()  # it tidies the matrix as well
+            if (X.indptr[1:] < X.indptr[:-1]).any():  # which SciPy skips if the last is 0
+                raise ValueError("indptr must not fall")
         elif X.format == "lil":
             X.tocsr().check_format()
     except ValueError as error:
-        raise ValueError(f"X is a damaged sparse matrix with a bad index: {error}.") from error
+        raise ValueError(f"Got a damaged sparse matrix with a bad index: {error}.") from error
 
 
 def _is_plain_table(X: object) -> TypeGuard[Array]:

@@ -19,7 +19,7 @@ _SAMPLE_ROWS = 64
 _ENOUGH_ROWS = 20  # on fewer, a sound network may look dead or stuck
 _ABSURD_SUMS = 1000  # no target calls for output sums of this size
 _FAR_WORSE = 3  # a loss that bad luck does not explain
-# Output sums of 5 claim 99% certainty, which must beat guessing; sums of 30 leave no room for error.
+# Output sums of 5 claim 99% certainty, which must beat guessing; sums of 30 allow no error.
 _SIZES_AND_LOSSES = (5, 1), (30, 0.25)
 _LEARNED = 0.1  # below this loss, dead units do no harm
 _HARDLY_LEARNED, _STEPS_TO_LEARN = 0.8, 500

@@ -14,6 +14,7 @@ from sklearn.utils import check_random_state
 
 from . import _jobs, _network, _rows
 from ._data import check_weights, require_some_weight
+from ._defaults import start_strength
 from ._diagnosis import Problem, diagnose
 from ._encoding import learn_encoder, open_table
 from ._heads import Head
@@ -112,7 +113,7 @@ def _read(
         source = earlier.encoder.read(X)
         encoder = earlier.encoder.after(source, own) if streams else earlier.encoder
     else:
-        encoder, source = learn_encoder(settings, X, header, own)
+        encoder, source = learn_encoder(settings, X, header, own, head.evidence_per_row)
     draft = Draft(seed, encoder, head, earlier.tally if earlier else _no_rows(head))
     held_out = Table(source, targets, weights * held) if splits else None
     return draft, Table(source, targets, own), held_out
@@ -210,17 +211,10 @@ def _best_run(call: Call, draft: Draft, job: Job) -> tuple[State, Result]:
 
 def _start_states(settings: Settings, draft: Draft, job: Job) -> Iterator[State]:
     rng, scale = np.random.default_rng(draft.seed), _jobs.input_scale(settings, job.data)
+    tuning = Tuning(start_strength(settings.activation)) if settings.l2 == "auto" else Tuning()
     for _ in range(settings.n_init):
-        weights = _network.start_weights(
-            job.layout,
-            settings.init,
-            settings.dtype,
-            rng,
-            scale,
-            draft.encoder.header.n_features * 0,
-            1,
-        )
-        yield State.starting_at(weights, int(rng.integers(2**62)))
+        weights = _network.start_weights(job.layout, settings.init, settings.dtype, rng, scale)
+        yield State.starting_at(weights, int(rng.integers(2**62)))._replace(tuning=tuning)
 
 
 def _resumed_state(settings: Settings, earlier: Model, job: Job) -> State:

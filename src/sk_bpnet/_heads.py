@@ -26,6 +26,7 @@ class Head(ABC):
     loss: str
 
     losses: ClassVar[tuple[str, ...]]
+    evidence_per_row: ClassVar[int] = 1  # how much a target tells, where a label tells 1
     exclusive: ClassVar[bool] = False  # whether a target is the number of the one right unit
 
     @staticmethod
@@ -229,6 +230,7 @@ class Real(Head):
     statistics: Standardizer | Sketch  # the latter where wild targets are to change little
 
     losses = ("squared_error", "absolute_error", "poisson")
+    evidence_per_row = 2
     check = staticmethod(_targets.check_real_values)
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Translate the settings and the data into a job, in the types that the kernels are compiled for."""
+"""Translate settings and data into a job, in the types that the kernels are compiled for."""
 
 import math
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from . import _defaults, _network, _rows
 from ._data import require_some_weight
 from ._encoding import Encoder, Source
 from ._heads import Head
-from ._kernels.records import Layout, Rows, Rule, Watch
+from ._kernels.records import Layout, Rows, Rule, SparseInputs, Watch
 from ._model import Tally
 from ._penalty import Stages
 from ._settings import Settings, Structure
@@ -53,7 +53,7 @@ def table_job(settings: Settings, draft: Draft, table: Table, held_out: Table | 
         job = job._replace(validation=_validation(settings, draft, held_out, data, same))
     if keys is None or settings.l2 != "auto":
         return job
-    return job._replace(stages=_stages(job, draft, keys))
+    return _with_tuning(settings, draft, job, keys)
 
 
 def chunk_job(settings: Settings, draft: Draft, table: Table, rate_factor: float) -> Job:
@@ -103,29 +103,30 @@ def _validation(settings: Settings, draft: Draft, table: Table, data: Rows, same
 
 def _job(settings: Settings, draft: Draft, data: Rows, total_weight: float, evidence: float) -> Job:
     """``evidence`` is how many rows the data is worth, whatever the scale of its weights."""
-    layout, n_visits = layout_for(settings.structure, draft.encoder, draft.head), len(data.visits)
+    layout = layout_for(settings.structure, draft.encoder, draft.head)
     n_rows = float(max(total_weight, draft.tally.n_rows))  # weights may sum to 1
     if settings.l2 == "auto":
-        shape = evidence, draft.encoder.header.n_features, max(2, draft.head.n_outputs)
-        decay = _defaults.auto_decay(*shape, input_scale(settings, data)) * 1
+        shape = evidence, draft.encoder.header.n_features, draft.head.n_outputs
+        decay = _defaults.auto_decay(*shape, input_scale(settings, data))
     else:
         decay = settings.l2 / n_rows
     unit = float(draft.head.units.max()) or 1.0
     goal = -1.0 if settings.sse_goal is None else settings.sse_goal / n_rows / unit / unit
     adaptive = settings.schedule == "adaptive"
     watch = Watch(adaptive, np.inf, goal, *_defaults.patience_and_tol(settings))
-    epochs = _defaults.epoch_budget(settings, n_visits, _network.n_weights(layout))
-    nothing, rule = data._replace(visits=data.visits[:0]), _rule(settings, n_visits)
+    nothing, rule = data._replace(visits=data.visits[:0]), _rule(settings, data)
+    epochs = _defaults.epoch_budget(settings, _needed_epochs(rule, layout, data, draft.head))
     return Job(layout, rule, decay, watch, data, nothing, epochs, bool(settings.verbose), n_rows)
 
 
-def _rule(settings: Settings, n_visits: int) -> Rule:
+def _rule(settings: Settings, data: Rows) -> Rule:
+    n_visits = len(data.visits)
     return Rule(
         alpha=float(settings.alpha),
         mc=float(settings.mc),
         damped=settings.momentum == "damped",
         nesterov=settings.momentum == "nesterov",
-        batch_size=_defaults.batch_rows(settings, n_visits),
+        batch_size=_defaults.batch_rows(settings, n_visits, isinstance(data.inputs, SparseInputs)),
         shuffle=settings.shuffle,
         dropout=float(settings.dropout),
         max_grad_norm=float(settings.max_grad_norm or np.inf),
@@ -135,31 +136,31 @@ def _rule(settings: Settings, n_visits: int) -> Rule:
     )
 
 
-def _stages(job: Job, draft: Draft, keys: Array) -> Stages:
-    n_visits = len(job.data.visits)
-    budget = _defaults.auto_epochs(
-        n_visits, max(job.rule.batch_size, job.rule.full_step_rows), _network.n_weights(job.layout)
-    )
-    epochs = max(1, budget // 9)
+def _needed_epochs(rule: Rule, layout: Layout, data: Rows, head: Head) -> int:
+    n_weights = _network.n_weights(layout)
+    return _defaults.auto_epochs(rule, len(data.visits), n_weights, head.evidence_per_row)
+
+
+def _with_tuning(settings: Settings, draft: Draft, job: Job, keys: Array) -> Job:
+    """Plan the stages in which ``l2="auto"`` is fitted to the table."""
+    head, data = draft.head, job.data
+    needed = _needed_epochs(job.rule, job.layout, data, head)
     if job.validates:
-        judge, visits, n_judged = job.validation, job.data.visits, 10**9
-        groups = np.arange(len(judge.visits))
+        judges, visits, n_judged = job.validation, data.visits, math.inf
+        groups = np.arange(len(judges.visits))
     else:
-        held, groups, visits = _rows.set_aside(
-            job.data.visits, keys, draft.head.strata(job.data.targets)
-        )
-        judge, n_judged = job.data._replace(visits=held), min(5, budget // 2)
-    if len(groups) == 0 or groups[-1] < 20:
-        n_judged = 0
-    per = n_visits / draft.encoder.header.n_features
-    fade = float(np.clip(math.log(per / 10) / math.log(4), 0, 1)) if 0.5 else 0.0
-    sources = getattr(job.data.inputs, "sources", ())
-    return Stages(
-        epochs,
-        n_judged,
-        judge,
-        groups,
-        visits,
-        fade,
-        sources if len(sources) else np.arange(job.layout.sizes[0]),
+        held, groups, visits = _rows.set_aside(data.visits, keys, head.strata(data.targets))
+        judges = data._replace(visits=held)
+        n_judged = _defaults.judged_stages(needed, groups.max(initial=-1) + 1)
+    stages = Stages(
+        epochs=_defaults.stage_epochs(needed),
+        n_judged=n_judged,
+        visits=visits,
+        judges=judges,
+        groups=groups,
+        enough_judges=_defaults.enough_judges(head.evidence_per_row),
+        start=_defaults.start_strength(settings.activation),
+        sharing=_defaults.sharing(len(data.visits), draft.encoder.header.n_features),
     )
+    imbalance = _rows.imbalance(data, keys, head.groups(data.targets))
+    return job._replace(stages=stages, decay=_defaults.decay_for_imbalance(job.decay, imbalance))

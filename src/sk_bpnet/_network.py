@@ -92,7 +92,7 @@ class Network(NamedTuple):
     intercepts: list[Array]
 
     @classmethod
-    def of(cls, layout: Layout, weights: Array, dtype: DTypeLike = None) -> "Network":
+    def of(cls, layout: Layout, weights: Array, dtype: DTypeLike | None = None) -> "Network":
         """Take a copy of flat weights."""
         own = aligned_zeros(weights.shape, dtype or weights.dtype)
         own[:] = weights
@@ -123,13 +123,7 @@ def _pack(
 
 
 def start_weights(
-    layout: Layout,
-    init: Init,
-    dtype: DTypeLike,
-    rng: np.random.Generator,
-    input_scale: float,
-    fan0: float = 0,
-    out_gain: float = 1.0,
+    layout: Layout, init: Init, dtype: DTypeLike, rng: np.random.Generator, input_scale: float
 ) -> Array:
     """Return the flat weights that training starts from."""
     if not isinstance(init, str):
@@ -140,22 +134,20 @@ def start_weights(
         layer *= 2
         layer -= 1
     if init == "fan_in":
-        _scale_to_fan_in(layers, input_scale, fan0, out_gain)
+        _scale_to_fan_in(layers, input_scale)
     return flatten(layout, layers, dtype)
 
 
-def _scale_to_fan_in(layers: list[Array], input_scale: float, fan0, out_gain) -> None:
+def _scale_to_fan_in(layers: list[Array], input_scale: float) -> None:
     *hidden, output = layers
     for layer in hidden:
         fan_in, fan_out = layer[:-1].shape
-        if fan0 and layer is hidden[0]:
-            fan_in = fan0
         # Many units on very few inputs move as one, and with large weights they overshoot.
         layer[:-1] *= (3 / max(fan_in, fan_out / 16)) ** 0.5
         # The first layer's biases spread its kinks over the data, and the later ones keep
         # ReLU units alive. Neither may drown small inputs.
         layer[-1] = input_scale * (layer[-1] / 2 if layer is hidden[0] else 1 / 4)
-    output[:-1] *= out_gain * (6 / len(output[:-1])) ** 0.5
+    output[:-1] *= (6 / len(output[:-1])) ** 0.5
     output[-1] = 0
 
 

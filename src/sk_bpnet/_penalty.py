@@ -1,90 +1,124 @@
-"""The L2 penalty, and how ``l2="auto"`` finds its strength while the network trains."""
+"""The L2 penalty, and how ``l2="auto"`` fits it to the table while the network trains.
 
+Training runs in stages. During the first ones some rows are held back, and after each of
+those they judge the penalty's strength. After every stage the first layer's penalty is shared
+out among the inputs, so that those which the network does not use fade away.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ._kernels.records import Layout, Penalty, Rows
+from ._kernels.records import ABSOLUTE_ERROR, IDENTITY, Layout, Penalty, Rows
 from ._network import layers_of
 from ._tiles import unit_values
 from ._typing import Array
+
+# A judgement changes log2 of the strength by this much for each standard error of
+# overconfidence, up to a limit, and by this share of the way to what the noise suggests.
+_PER_STANDARD_ERROR, _LARGEST_STEP, _PULL = 0.4, 1.3, 0.4
+_WEAKEST, _STRONGEST = 1 / 50, 24  # against the start
+_Z0, _PA, _PP = 0, 2, 0.6
+_WILD = 3  # an error, in standard deviations of the target, that no one row may exceed
+_FLAT = 0.002  # outputs with less than this share of the targets' variance have been starved
+_LARGEST_DECAY = 0.5  # a step must not overshoot zero
+# An input's share goes as this power of its weights' squared norm; -1/2 would be the group lasso.
+_SHARE_POWER = -0.4
+_SMALLEST_NORM = 0.01  # of the mean, so that a faded input can come back
 
 
 class Tuning(NamedTuple):
     """What training has found out about the penalty so far."""
 
-    strength: float = 1.0  # a factor on the start value
-    # A factor for each input's weights, and then one for the other layers; None for all 1.
-    shares: Array | None = None
+    strength: float = 1.0  # a factor on the formula's value
+    shares: Array | None = None  # a factor on that for each input's weights
 
 
 class Stages(NamedTuple):
     """When the penalty is revised, and on which rows it is judged."""
 
     epochs: int  # in each stage
-    n_judged: int  # the stages that end in a judgement
-    judge: Rows
-    groups: Array  # of the judge's visits: equal rows are one piece of evidence
+    n_judged: float  # the stages that end in a judgement
     visits: Array  # what those stages train on
-    fade: float
-    sources: Array
+    judges: Rows
+    groups: Array  # of the judges' visits: equal rows are one piece of evidence
+    enough_judges: float  # to be trusted fully when they would weaken the penalty
+    start: float  # the first strength
+    sharing: float  # from 0, for equal shares, to 1
 
 
 def stretches(layout: Layout, decay: float, tuning: Tuning) -> Penalty:
     """Spread a decay over the flat weights. Biases have none."""
-    starts, sizes, strides = (
-        a.tolist() for a in (layout.weight_starts, layout.sizes, layout.strides)
-    )
-    bounds, decays = [0], []
-    for start, end, size, stride in zip(starts, starts[1:], sizes, strides, strict=False):
-        bounds += [start + size * stride, end]
+    starts, sizes = layout.weight_starts.tolist(), layout.sizes.tolist()
+    bounds, decays = [], []
+    for start, size, stride in zip(starts, sizes, layout.strides.tolist(), strict=False):
+        bounds += [start, start + size * stride]
         decays += [decay * tuning.strength, 0.0]
     if tuning.shares is None:
-        return Penalty(np.array(bounds), np.array(decays))
-    first, rest = decays[0] * tuning.shares[:-1], np.multiply(decays[1:], tuning.shares[-1])
-    return Penalty(np.append(np.arange(sizes[0]) * strides[0], bounds[1:]), np.append(first, rest))
+        return Penalty(np.array([*bounds, starts[-1]]), np.array(decays))
+    first = np.minimum(decays[0] * tuning.shares, _LARGEST_DECAY)
+    rows = np.arange(sizes[0]) * layout.strides[0]
+    return Penalty(np.append(rows, [*bounds[1:], starts[-1]]), np.append(first, decays[1:]))
 
 
-def revised(tuning: Tuning, stages: Stages, stage: int, layout: Layout, weights: Array) -> Tuning:
-    """Return the penalty for the stage after number ``stage``, counted from 1."""
-    strength = tuning.strength
+def revised(
+    tuning: Tuning, stages: Stages, stage: int, layout: Layout, weights: Array, decay: float
+) -> Tuning:
+    """Return the penalty to follow stage number ``stage``, counted from 1."""
+    strength = tuning.strength / stages.start
     if stage <= stages.n_judged:
-        z = _overconfidence(stages, layout, weights)
-        step = np.clip(0.4 * (z + 0), -1.3, 1.3)
-        if step < 0:
-            step *= min(1.0, (stages.groups[-1] + 1) / 200)
-        strength = float(np.clip(strength * 2**step, 1 / 50, 8))
-    if not stages.fade or stage > 99:
-        return Tuning(strength, tuning.shares)
+        strength *= 2 ** _verdict(stages, layout, weights, strength)
+    strength = stages.start * min(max(strength, _WEAKEST), _STRONGEST)
+    shares = _shares(layout, weights, stages.sharing) if stages.sharing else None
+    return Tuning(min(strength, _LARGEST_DECAY / decay) if decay else strength, shares)
+
+
+def _verdict(stages: Stages, layout: Layout, weights: Array, strength: float) -> float:
+    """Return the change in log2 of the strength that the judges ask for."""
+    judges = stages.judges
+    sums, outputs = (
+        unit_values(layout, weights, judges.inputs, judges.visits, len(layout.sizes) - 1, link)
+        for link in (IDENTITY, layout.link)
+    )
+    targets, own = judges.targets[judges.visits], judges.weights[judges.visits].astype(np.float64)
+    if layout.exclusive:
+        targets = targets == np.arange(outputs.shape[1])
+    own /= own.sum()
+    errors = outputs - targets
+    variance = _mean_square(targets - own @ targets.clip(-_WILD, _WILD), own)
+    if _mean_square(outputs - own @ outputs, own) < _FLAT * variance:
+        return -_LARGEST_STEP
+    deltas = np.sign(errors) if layout.loss == ABSOLUTE_ERROR else errors.clip(-_WILD, _WILD)
+    z = _overconfidence(deltas, sums - own @ sums, own, stages.groups)
+    noise = min(1.0, _mean_square(errors, own) / variance) if variance else 0.0
+    step = min(max(_PER_STANDARD_ERROR * (z - _Z0), -_LARGEST_STEP), _LARGEST_STEP)
+    step += _PULL * math.log2(_strength_for(noise) / strength)
+    # A few judges are often all right by luck, and a few heavy ones count as few.
+    n_judges = 1 / float(np.square(np.bincount(stages.groups, own)).sum())
+    return step * min(1.0, n_judges / stages.enough_judges) ** 2 if step < 0 else step
+
+
+def _mean_square(values: Array, shares: Array) -> float:
+    return float(shares @ np.square(values.clip(-_WILD, _WILD)).sum(axis=1))
+
+
+def _overconfidence(deltas: Array, sums: Array, shares: Array, groups: Array) -> float:
+    """Return, in standard errors, how the loss would rise if the centred sums were stretched."""
+    evidence = np.bincount(groups, shares * (deltas * sums).sum(axis=1))
+    error = evidence.std() * math.sqrt(len(evidence))
+    return float(evidence.sum() / error) if error > 0 else 0.0
+
+
+def _strength_for(noise: float) -> float:
+    """Return about the best strength on real tables with this share of variance unexplained."""
+    return _PA * math.pow(noise + 1e-4, _PP) / math.pow(1.02 - noise, 0.3)
+
+
+def _shares(layout: Layout, weights: Array, sharing: float) -> Array:
+    """Penalise an input more the smaller its weights are, leaving the layer's total as it is."""
     W = layers_of(layout, weights)[0][:-1]
     norms = np.einsum("ij,ij->i", W, W, dtype=np.float64)
-    g = 0.0
-    if g:
-        src = stages.sources
-        norms = (
-            norms ** (1 - g) * (np.bincount(src, norms) / np.maximum(1, np.bincount(src)))[src] ** g
-        )
-    norms = norms / (norms.mean() + 1e-300) + 0.01
-    shares = norms ** (-0.5 * stages.fade)
-    shares *= (norms.sum() / (norms @ shares)) * 1.0**stages.fade
-    return Tuning(strength, np.append(shares, 1.0**stages.fade))
-
-
-def _overconfidence(stages: Stages, layout: Layout, weights: Array) -> float:
-    """Return, in standard errors, how the judge's loss would rise if the sums were spread wider."""
-    judge, top = stages.judge, len(layout.sizes) - 1
-    sums = unit_values(layout, weights, judge.inputs, judge.visits, top)
-    errors = unit_values(layout, weights, judge.inputs, judge.visits, top, layout.link)
-    targets, own = judge.targets[judge.visits], judge.weights[judge.visits].astype(np.float64)
-    if layout.exclusive:
-        errors[np.arange(len(errors)), targets[:, 0].astype(np.intp)] -= 1
-    else:
-        errors -= targets
-    if layout.loss == 2:
-        errors = np.sign(errors)
-    sums -= own @ sums / own.sum()
-    if 0:
-        errors -= own @ errors / own.sum()
-    evidence = np.bincount(stages.groups, own * (errors * sums).sum(axis=1))
-    spread = evidence.std() * len(evidence) ** 0.5
-    return float(evidence.sum() / spread) if spread > 0 else 0.0
+    norms = norms / (norms.mean() or 1) + _SMALLEST_NORM
+    shares: Array = norms ** (_SHARE_POWER * sharing)
+    return np.asarray(shares * (norms.sum() / (norms * shares).sum()))

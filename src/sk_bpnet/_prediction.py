@@ -74,7 +74,7 @@ def _fill(
     width: int,
     finish: Callable[[Array], Array] | None,
 ) -> Array:
-    """Fill ``out`` with a function of a layer's ``width`` values, or what ``finish`` makes of it."""
+    """Fill ``out`` with a function of a layer's ``width`` values, after any ``finish``."""
     layout, weights, *_ = model.network
     dtype: FloatType = weights.dtype.type
 

@@ -10,13 +10,55 @@ from sklearn.utils import Tags
 
 from . import _fitting, _prediction
 from ._base import BaseNetwork
+from ._docstrings import with_shared_docs
 from ._heads import Real
 from ._settings import Auto, Init
 from ._typing import Array
 
 
+@with_shared_docs
 class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
-    """DOC."""
+    """A network for real values, trained by back-propagation with momentum.
+
+    Here ``alpha`` is the learning rate, not ``MLPRegressor``'s penalty, which is ``l2``.
+    Each target is standardised for training, and predicted in its own units.
+
+    The defaults are for tables as they come, with raw units, text and gaps.
+    ``BPRegressor.textbook()`` has sigmoid hidden units, linear outputs and nothing else.
+
+    Parameters
+    ----------
+    %(parameters)s
+    alpha : float, default=0.6
+        The learning rate.
+    loss : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
+        ``"absolute_error"`` predicts the median, which wild targets hardly move.
+        ``"poisson"`` is for counts and other targets that cannot be negative.
+    max_grad_norm : float or None, default=0.4
+        Shorten a batch's mean gradient to this norm.
+
+    Attributes
+    ----------
+    n_outputs_ : int
+        The number of targets.
+    target_center_ : ndarray of shape (n_outputs,)
+        A prediction is ``target_center_ + target_scale_ * output``. This is the mean, a
+        robust one under ``"absolute_error"``, and 0 under ``"poisson"``.
+    target_scale_ : ndarray of shape (n_outputs,)
+        The sample standard deviation, a robust one under ``"absolute_error"``, and the mean
+        under ``"poisson"``. It is 0 for a target that has no spread to learn.
+    out_activation_ : {"identity", "exp"}
+        The output units' function.
+    %(attributes)s
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk_bpnet import BPRegressor
+    >>> x = np.linspace(0, 6, 200)[:, None]
+    >>> BPRegressor(random_state=0).fit(x, 10 * np.sin(x[:, 0])).predict([[1.57], [4.71]]).round()
+    array([ 10., -10.])
+    """
 
     _head_type = Real
 
@@ -25,7 +67,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         hidden_layer_sizes: int | Sequence[int] = (128, 80),
         *,
         activation: Literal["relu", "sigmoid", "logistic", "tanh"] = "relu",
-        alpha: float = 0.4,
+        alpha: float = 0.6,
         mc: float = 0.8,
         momentum: Literal["damped", "classic", "nesterov"] = "damped",
         loss: Literal["squared_error", "absolute_error", "poisson"] = "squared_error",
@@ -43,7 +85,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         categorical_features: ArrayLike | None = "from_dtype",
         standardize: bool = True,
         squash: float | None = 4.0,
-        max_grad_norm: float | None = 0.7,
+        max_grad_norm: float | None = 0.4,
         full_step_rows: int = 32,
         warmup_steps: int = 10,
         average_steps: int = 500,
@@ -55,37 +97,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         verbose: bool = False,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.hidden_layer_sizes = hidden_layer_sizes
-        self.activation = activation
-        self.alpha = alpha
-        self.mc = mc
-        self.momentum = momentum
-        self.loss = loss
-        self.batch_size = batch_size
-        self.schedule = schedule
-        self.max_iter = max_iter
-        self.sse_goal = sse_goal
-        self.l2 = l2
-        self.dropout = dropout
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.tol = tol
-        self.encoding = encoding
-        self.categorical_features = categorical_features
-        self.standardize = standardize
-        self.squash = squash
-        self.max_grad_norm = max_grad_norm
-        self.full_step_rows = full_step_rows
-        self.warmup_steps = warmup_steps
-        self.average_steps = average_steps
-        self.init = init
-        self.n_init = n_init
-        self.warm_start = warm_start
-        self.dtype = dtype
-        self.shuffle = shuffle
-        self.verbose = verbose
-        self.random_state = random_state
+        self._keep_parameters(locals())
 
     def partial_fit(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train for one epoch on a chunk of rows.

@@ -94,8 +94,20 @@ def set_aside(visits: Array, keys: Array, strata: Array) -> tuple[Array, Array, 
     return visits[held][order], groups, visits[~held]
 
 
+def imbalance(rows: Rows, keys: Array, classes: Array) -> float:
+    """Return by what factor the classes' weights shrink the effective number of distinct rows."""
+    classes, keys = classes[rows.visits], keys[rows.visits]
+    shares = np.bincount(classes, rows.weights[rows.visits]) / len(classes)
+    if len(shares) == 1:
+        return 1.0
+    distinct = np.bincount(
+        classes[np.unique(keys + 1e-9 * classes, return_index=True)[1]], minlength=len(shares)
+    )
+    return float(distinct.sum() * (shares**2 / np.maximum(distinct, 1)).sum())
+
+
 def _ranks_within(strata: Array) -> Array:
-    """Number the members of each stratum from 0."""
+    """Return the number of each member within its stratum, from 0."""
     order, sizes = strata.argsort(kind="stable"), np.bincount(strata)
     ranks = np.empty(len(strata), np.intp)
     ranks[order] = np.arange(len(strata)) - (sizes.cumsum() - sizes)[strata[order]]

@@ -152,7 +152,7 @@ _ALLOWED = {name: hint.__metadata__[0] for name, hint in Settings.__annotations_
 
 def check_settings(params: Mapping[str, Any], losses: Sequence[str]) -> Settings:
     """Refuse a bad value, naming the parameter and what it allows."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, allowed in (_ALLOWED | {"loss": _word(*losses)}).items():
         value = params.get(name)
         if not allowed.accepts(value):

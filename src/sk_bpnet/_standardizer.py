@@ -167,7 +167,7 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
     def _draft(self) -> Self:
         """Return a shallow copy to fit on, so that a failure leaves the original whole."""
         draft = object.__new__(type(self))  # copy.copy is slow, through __getstate__
-        vars(draft).update(vars(self))
+        draft.__dict__.update(vars(self))
         return draft
 
     def _observe(self, X: Matrix, weights: Array) -> None:
@@ -199,16 +199,16 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return marked(vars(self))
+        return marked(self.__dict__)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        vars(self).update(unmarked(stored)[0])
+        self.__dict__.update(unmarked(stored)[0])
 
 
 def unfitted(header: Header) -> Standardizer:
     """Return a standardiser that knows its columns, and no rows yet."""
     standardizer = Standardizer()
-    vars(standardizer).update(header.attributes())
+    standardizer.__dict__.update(header.attributes())
     standardizer._forget(header.n_features)
     return standardizer
 

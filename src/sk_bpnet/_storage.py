@@ -8,7 +8,7 @@ import numpy as np
 from ._data import Header
 from ._encoding.encoder import NumberEncoder, TableEncoder
 from ._encoding.scales import SparseSizes
-from ._encoding.schema import Column, Schema
+from ._encoding.schema import Column, Kind, Schema
 from ._encoding.sketch import Sketch
 from ._encoding.units import Units
 from ._format import marked, unmarked
@@ -28,7 +28,7 @@ _RECORDS = {
     kind.__name__: kind
     for kind in (
         *(Structure, Tally, Curves, Report, Tuning),
-        *(NumberEncoder, TableEncoder, Header, SparseSizes, Sketch, Units, Schema, Column),
+        *(NumberEncoder, TableEncoder, Header, SparseSizes, Sketch, Units, Column),
         *(Binary, Multiclass, Multilabel, Real),
     )
 }
@@ -81,14 +81,13 @@ def _load_model(stored: Stored) -> Model:
 
 def _dump(value: Any) -> Any:
     name = type(value).__name__
+    if isinstance(value, Kind):
+        return value.value
     if isinstance(value, Schema):
-        return {
-            "type": name,
-            "columns": [_dump(c._replace(kind=c.kind.value)) for c in value.columns],
-        }
-    if _RECORDS.get(name) is not type(value):
+        return {"type": name, "columns": list(map(_dump, value.columns))}
+    if name not in _RECORDS:
         return value
-    names = value._fields if isinstance(value, tuple) else [field.name for field in fields(value)]
+    names = getattr(value, "_fields", None) or [field.name for field in fields(value)]
     return {"type": name} | {field: _dump(getattr(value, field)) for field in names}
 
 
@@ -98,7 +97,5 @@ def _load(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if value["type"] == "Schema":
-        return Schema([_load(column) for column in value["columns"]])
-    return _RECORDS[value["type"]](
-        **{name: _load(v) for name, v in value.items() if name != "type"}
-    )
+        return Schema(list(map(_load, value["columns"])))
+    return _RECORDS[value["type"]](**{key: _load(v) for key, v in value.items() if key != "type"})

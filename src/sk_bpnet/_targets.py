@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
+from ._data import check_sparse
 from ._typing import Array
 
 # In fewer rows, real classes may well be nearly all distinct. Both values are scikit-learn's.
@@ -35,7 +36,7 @@ def _as_array(y: object, name: str) -> Array:
         raise ValueError(f"The model requires {name} to be passed, but the target y is None.")
     if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
         raise ValueError(f"{name} has masked cells. Drop the rows with a missing target.")
-    return np.asarray(sparse.csr_array(y).toarray() if sparse.issparse(y) else y)
+    return check_sparse(y).toarray() if sparse.issparse(y) else np.asarray(y)
 
 
 def _from_objects(labels: Array, name: str) -> Array:

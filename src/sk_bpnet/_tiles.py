@@ -32,7 +32,9 @@ def padded(size: int, spread: bool = False) -> int:
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Allocate on a cache line: vector loads that straddle two take twice as long."""
     memory = np.zeros(math.prod(shape) + _CACHE_LINE, dtype)
-    return np.ndarray(shape, dtype, memory, -addressof(c_char.from_buffer(memory)) % _CACHE_LINE)
+    return np.ndarray(
+        shape, dtype, memory, -addressof(c_char.from_buffer(memory.data)) % _CACHE_LINE
+    )
 
 
 def make_tile(layout: Layout, inputs: Inputs, n_rows: int, dtype: DTypeLike) -> Tile:

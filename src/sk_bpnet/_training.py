@@ -146,7 +146,9 @@ def _run_stages(
         left -= after - before
         if stages and after % stages.epochs == 0 and status == records.RUNNING:
             model = run.parameters[records.AVERAGE]
-            tuning = _penalty.revised(tuning, stages, after // stages.epochs, job.layout, model)
+            tuning = _penalty.revised(
+                tuning, stages, after // stages.epochs, job.layout, model, job.decay
+            )
     return np.concatenate(stretches), status, tuning
 
 

@@ -90,7 +90,7 @@ def stored(X: Csr, rows: slice, scales: Scales, zeros: Zeros, dtype: FloatType) 
 def _straight_cells(values: Array, columns: Array | slice, scales: Scales) -> Array:
     """Scale cells from any columns; they then share their bound and their squash."""
     with np.errstate(over="ignore"):
-        z = ((values - scales.knots[columns, 0]) * scales.tails[columns])[:, None]
+        z: Array = ((values - scales.knots[columns, 0]) * scales.tails[columns])[:, None]
     _encode(z, _FIRST, _UNIT._replace(bends=scales.bends), z)
     return z[:, 0]
 

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from scipy import sparse
 
-from .._data import Header, check_finite, check_numbers, for_kernel
+from .._data import Header, check_finite, check_numbers, check_sparse, for_kernel
 from .._kernels.records import DenseInputs, Inputs, Scales
 from .._rows import as_counts
 from .._settings import Settings
@@ -18,8 +18,8 @@ from . import cells, scales
 from .frames import numeric_matrix
 from .scales import SparseSizes
 from .schema import Block, Kind, Schema, as_table, learn_schema, shape_and_names
-from .sketch import Sketch
-from .units import Units, plan_units
+from .sketch import N_KNOTS, Sketch
+from .units import Numbers, Units, count_pieces, plan_units
 
 
 class Source(NamedTuple):
@@ -32,7 +32,7 @@ class Source(NamedTuple):
 def open_table(X: object) -> tuple[object, Header, int]:
     """Return a frame, a 2-d array or a sound CSR matrix; its header; and its number of rows."""
     if type(X) is not np.ndarray and sparse.issparse(X):
-        matrix = check_numbers(X)
+        matrix = check_sparse(X)
         return matrix, Header(matrix.shape[1], None), matrix.shape[0]
     table = as_table(X)
     (n_rows, n_features), names = shape_and_names(table)
@@ -89,7 +89,7 @@ class NumberEncoder(Encoder):
     takes_gaps: bool
 
     def read(self, table: object) -> Source:
-        matrix = table if sparse.issparse(table) else numeric_matrix(table)
+        matrix = cast("Csr", table) if sparse.issparse(table) else numeric_matrix(table)
         matrix = check_numbers(table) if matrix is None else matrix
         if not isinstance(matrix, np.ndarray):
             check_finite(matrix, self.header, allow_nan=self.takes_gaps)
@@ -148,17 +148,14 @@ class TableEncoder(Encoder):
     units: Units
 
     def read(self, table: object) -> Source:
-        table = table.toarray() if sparse.issparse(table) else table  # type: ignore[attr-defined]
+        table = cast("Csr", table).toarray() if sparse.issparse(table) else table
         blocks = self.schema.read(table)
         return Source(len(blocks[0].values), blocks)
 
     def after(self, source: Source, weights: Array) -> Self:
         assert isinstance(source.parts, list)
         sketch = self.sketch.after(_measurements(self.schema, source.parts), weights)
-        encoder = replace(self, sketch=sketch)
-        if sketch.knots is self.sketch.knots:
-            vars(encoder)["scales"] = self.scales
-        return encoder
+        return self if sketch is self.sketch else replace(self, sketch=sketch)
 
     def _scales(self) -> Scales:
         return scales.broken(self.sketch, _is_category(self.schema), self.squash)
@@ -190,11 +187,11 @@ def _measurements(schema: Schema, blocks: list[Block]) -> list[Block]:
 
 
 def learn_encoder(
-    settings: Settings, table: object, header: Header, weights: Array
+    settings: Settings, table: object, header: Header, weights: Array, evidence_per_row: int
 ) -> tuple[Encoder, Source]:
     """Learn the columns of a table from ``open_table``, and read it."""
     if settings.encoding == "auto" and not sparse.issparse(table):
-        return _learn_table(settings, table, header, weights)
+        return _learn_table(settings, table, header, weights, evidence_per_row)
     if settings.names_categories:
         raise ValueError(
             "categorical_features does not apply to a sparse X, whose columns keep one input each."
@@ -209,22 +206,25 @@ def learn_encoder(
 
 
 def _learn_table(
-    settings: Settings, table: object, header: Header, weights: Array
+    settings: Settings, table: object, header: Header, weights: Array, evidence_per_row: int
 ) -> tuple[Encoder, Source]:
     counts = as_counts(weights)
     schema, blocks = learn_schema(table, counts, settings.categorical_features)
     sketch = Sketch.empty(header.n_features).after(_measurements(schema, blocks), weights)
-    own = scales.broken(sketch, _is_category(schema), settings.squash)
-    at_knots = [Block(np.arange(header.n_features), sketch.knots.T)]
-    heights = cells.dense(
-        at_knots, slice(0, sketch.knots.shape[1]), own, np.float64, header, True
-    ).T
-    sizes = np.ones(header.n_features)
-    if not settings.standardize:
-        with np.errstate(over="ignore"):
-            spreads = sketch.moments(sketch.knots)[1][:, 0]
-        sizes = np.where((spreads > 0) & (spreads < 0.5), 2 * spreads, 1)
-    units = plan_units(schema.columns, blocks, counts, sketch, heights, sizes)
+    lines = scales.broken(sketch, _is_category(schema), settings.squash)
+    at_knots, rows = [Block(np.arange(header.n_features), sketch.knots.T)], slice(0, N_KNOTS)
+    heights = cells.dense(at_knots, rows, lines, np.float64, header, takes_gaps=True).T
+    sizes = np.ones(header.n_features) if settings.standardize else _own_sizes(sketch)
+    n_pieces = count_pieces(sketch, evidence_per_row * counts.sum())
+    numbers = Numbers(heights, sketch.shares, sizes, n_pieces)
+    units = plan_units(schema.columns, blocks, counts, numbers)
     return TableEncoder(header, settings.squash, schema, sketch, units), Source(
         len(weights), blocks
     )
+
+
+def _own_sizes(sketch: Sketch) -> Array:
+    """Leave narrow columns narrow. The margin of 2 lets standardised ones pass as they are."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        sizes = 2 * sketch.moments(sketch.knots)[1][:, 0]
+    return np.where((sizes > 0) & (sizes < 1), sizes, 1)

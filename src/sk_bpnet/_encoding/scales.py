@@ -70,7 +70,6 @@ class SparseSizes(NamedTuple):
         factors = np.full(len(seen), np.exp(-typical))
         near = np.clip(logs - typical, -np.log(_SAME_SIZE), np.log(_SAME_SIZE))
         factors[seen] = np.exp(near - logs)
-        factors *= 1.0
         centres[self.filled], spreads = self.sketch.centre_and_spread()
         factors[self.filled[spreads > 0]] = 1 / spreads[spreads > 0]
         return straight(centres, factors, squash)

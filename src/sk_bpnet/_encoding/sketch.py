@@ -10,7 +10,10 @@ from .. import _kernels
 from .._typing import Array
 from .schema import Block
 
-_N_KNOTS = 17
+N_KNOTS = 33
+# No stretch may be more than this many times as long as it would be in a normal column.
+_LONGEST = 4
+_RANK_SHARE = 0.5  # in a column that has stretches of twice that length
 _SORTED_CELLS = 2**15  # at a time, unless one column has more
 # A stream's chunk moves the sketch while few rows have been seen, or if it is a fair share of
 # them. Smaller ones could hardly move a quantile, and would take longer to add than to learn.
@@ -40,8 +43,8 @@ class Sketch(NamedTuple):
         """Return the sketch once it has seen these rows too. Gaps are passed over."""
         n_rows = int(np.count_nonzero(weights))
         if self.n_rows >= _SETTLING_ROWS and n_rows < _TELLING_SHARE * self.n_rows:
-            return self._replace(n_rows=self.n_rows + n_rows)
-        knots, masses = np.zeros((2, len(self.knots), _N_KNOTS))
+            return self
+        knots, masses = np.zeros((2, len(self.knots), N_KNOTS))
         for columns, values in _by_column(blocks, len(weights)):
             own = np.zeros((2, len(columns), knots.shape[1]))
             _kernels.summarise(*self._sorted(columns, values, weights), *own)
@@ -68,11 +71,11 @@ class Sketch(NamedTuple):
         return mean, np.sqrt((self.shares * (heights - mean) ** 2).sum(axis=1, keepdims=True))
 
     def line(self) -> Line:
-        """Blend each column's own spacing with that of its ranks.
+        """Keep each column's own spacing, unless that would hide its ordinary values.
 
         A stretch between two knots is compared with what it would be in a normal column. One
-        that is far too long, as up to a wild cell or along a heavy tail, is shortened, so that
-        the ordinary values keep their room.
+        that is far too long, as up to a wild cell or along a heavy tail, is shortened, and such
+        a column's values are blended with their ranks.
         """
         shares, lengths = self.shares, np.diff(self.knots)
         ranks = np.clip(shares.cumsum(axis=1) - shares / 2, 1e-6, 1 - 1e-6)
@@ -80,9 +83,9 @@ class Sketch(NamedTuple):
         with np.errstate(over="ignore"):
             spreads = _ratio(lengths, normal)
             typical = _lower_median(spreads)
-            own = np.minimum(spreads / typical, 4)
-        b = 0.3
-        rises = normal * (b + (1 - b) * own)
+            own = spreads / typical
+        blend = _RANK_SHARE * np.clip(own.max(axis=1, keepdims=True) / _LONGEST - 1, 0, 1)
+        rises = normal * (blend + (1 - blend) * np.minimum(own, _LONGEST))
         heights = np.hstack([np.zeros((len(rises), 1)), rises.cumsum(axis=1)])
         mean, sd = self.moments(heights)
         sd[sd == 0] = 1

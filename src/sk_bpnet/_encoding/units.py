@@ -1,7 +1,7 @@
 """Which input units each column of a raw table gets."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,14 @@ import numpy as np
 from .._typing import Array
 from .schema import Block, Column, Kind
 from .sketch import Sketch
+
+# A piece lets the first layer bend a column at a place of its own. It needs rows to learn from,
+# and it takes as much time as a column.
+_ROWS_PER_PIECE, _MOST_PIECES = 100, 288
+_PIECE_SIZE = 2.5  # the length of the vector that a column's pieces climb together
+_END_PIECE = 0.25  # the least share of a column's range that an open-ended piece spans
+_NARROWEST = 1e-3  # a steeper piece would magnify the rounding of float32 cells
+_RAREST = 1e-3  # added to a flag's variance, which bounds the size of a very rare one
 
 
 class Unit(NamedTuple):
@@ -35,33 +43,41 @@ class Units(NamedTuple):
     shapes: Array
 
 
+class Numbers(NamedTuple):
+    """What is known of each numeric column."""
+
+    heights: Array  # its cells at the sketch's knots
+    shares: Array  # of the rows, at each knot
+    sizes: Array  # a factor on its inputs
+    n_pieces: Array
+
+
+def count_pieces(sketch: Sketch, n_rows: float) -> Array:
+    """Return how many pieces each column can afford."""
+    n_stretches = np.count_nonzero(np.diff(sketch.knots), axis=1)
+    n_columns = max(1, int(np.count_nonzero(n_stretches > 1)))
+    most = min(int(round(n_rows) / _ROWS_PER_PIECE), _MOST_PIECES // n_columns)
+    return np.asarray(np.minimum(n_stretches, most))
+
+
 def plan_units(
-    columns: Sequence[Column],
-    blocks: Sequence[Block],
-    weights: Array,
-    sketch: Sketch,
-    heights: Array,
-    sizes: Array,
+    columns: Sequence[Column], blocks: Sequence[Block], weights: Array, numbers: Numbers
 ) -> Units:
-    """Plan the inputs. ``heights`` are the cells at the sketch's knots, ``sizes`` their factors."""
-    total, gaps, shares = weights.sum(), np.zeros(len(columns)), sketch.shares
-    codes = {}
+    """Plan the inputs, column by column."""
+    gaps, first_columns, units = np.zeros(len(columns)), {}, list[Unit]()
     for block in blocks:
-        gaps[block.columns] = _gap_weights(block.values, weights) / total
-        codes[int(block.columns[0])] = block.values[:, 0]
-    n_pieces, units = _piece_counts(sketch, total), list[Unit]()
+        gaps[block.columns] = _gap_weights(block.values, weights) / weights.sum()
+        first_columns[int(block.columns[0])] = block.values[:, 0]
     for j, column in enumerate(columns):
         if column.kind is Kind.CATEGORY:
-            units += _levels(column, j, codes[j], weights)
+            units += _levels(column, j, first_columns[j], weights)
         elif column.kind is not Kind.LEFT_OUT:
-            units.append(Unit(column.name, j, slope=sizes[j]))
-        if n_pieces[j] > 1:
-            units += _pieces(column.name, j, heights[j], shares[j], n_pieces[j], sizes[j])
+            units.append(Unit(column.name, j, slope=numbers.sizes[j]))
+        if numbers.n_pieces[j] > 1:
+            units += _pieces(column.name, j, numbers)
         if gaps[j]:
-            size = _flag_size(gaps[j])
-            units.append(
-                Unit(f"{column.name} is missing", j, 0, 0, 0, -size * gaps[j], size * (1 - gaps[j]))
-            )
+            off, on = _flag_values(gaps[j])
+            units.append(Unit(f"{column.name} is missing", j, 0, 0, 0, shift=off, gap=on))
     names, sources, *shapes = zip(*units, strict=True)
     return Units(list(names), np.array(sources, np.intp), np.array(shapes, np.float64).T.copy())
 
@@ -74,46 +90,43 @@ def _gap_weights(values: Array, weights: Array) -> Array:
     return totals
 
 
-def _flag_size(share: float) -> float:
-    return 1.0 * (4 * share * (1 - share) + 1e-3) ** 0
+def _flag_values(share: float) -> tuple[float, float]:
+    """Return a flag's values when off and on: centred, and half way to a z-score in size.
+
+    A full z-score would let the network learn the few rows of a rare level by heart.
+    """
+    size = math.sqrt(2) * math.pow(share * (1 - share) + _RAREST / 4, -0.25)
+    return -size * share, size * (1 - share)
 
 
 def _levels(column: Column, j: int, codes: Array, weights: Array) -> Iterator[Unit]:
+    """Give a flag to each level, and one to the pooled ones if training has any."""
     known = ~np.isnan(codes)
     totals = np.bincount(codes[known].astype(np.intp), weights[known], len(column.levels) + 1)
     names = [f"{column.name} = {level}" for level in column.levels] + [f"{column.name} is rare"]
-    for code, (name, share) in enumerate(
-        zip(names, (totals / weights.sum()).tolist(), strict=True)
-    ):
+    for code, share in enumerate((totals / weights.sum()).tolist()):
         if share or not column.levels:
-            size = _flag_size(share)
-            yield Unit(name, j, code, code, size, -size * share, -size * share, is_level=True)
+            off, on = _flag_values(share)
+            yield Unit(names[code], j, code, code, on - off, off, gap=off, is_level=True)
 
 
-def _piece_counts(sketch: Sketch, n_rows: float) -> list[int]:
-    n_stretches = np.count_nonzero(np.diff(sketch.knots), axis=1)
-    n_columns = max(1, int(np.count_nonzero(n_stretches > 1)))
-    most = min(16, int(n_rows / 100), 400 // n_columns)
-    return list(np.minimum(n_stretches, most).tolist())
+def _pieces(name: str, j: int, numbers: Numbers) -> Iterator[Unit]:
+    """Cut a column at some of its knots, with an input that rises over each part.
 
-
-def _pieces(
-    name: str, j: int, heights: Array, shares: Array, count: int, size: float
-) -> Iterator[Unit]:
-    """Cut a column at some of its knots, with an input that rises over each part."""
-    heights, shares = heights[shares > 0], shares[shares > 0]
-    ranks = shares.cumsum() - shares / 2
-    if 0 == 0:
-        cuts = np.unique(heights[np.rint(np.linspace(0, len(heights) - 1, count + 1)).astype(int)])
-    else:
-        cuts = np.unique(
-            heights[np.abs(ranks[:, None] - np.linspace(0, 1, count + 1)).argmin(axis=0)]
-        )
-    count = len(cuts) - 1
-    for k, (low, high) in enumerate(pairwise(cuts.tolist()) if count > 1 else ()):
-        slope = size * 2 / count**0.5 / (high - low)
-        shift = -slope * float(shares @ heights.clip(low, high))
-        if 1:
-            low, high = low if k else -np.inf, high if k < count - 1 else np.inf
-        gap = min(max(0.0, low), high) * slope + shift
-        yield Unit(f"{name}, piece {k + 1} of {count}", j, low, high, slope, shift, gap * 0)
+    The outer two go on rising, so that a trend continues past the data.
+    """
+    used = numbers.shares[j] > 0
+    heights, shares = numbers.heights[j, used], numbers.shares[j, used]
+    places = np.rint(np.linspace(0, len(heights) - 1, numbers.n_pieces[j] + 1)).astype(np.intp)
+    cuts = np.unique(heights[places])
+    if (count := len(cuts) - 1) < 2:
+        return
+    lows, highs, least = cuts[:-1].copy(), cuts[1:].copy(), _END_PIECE * (cuts[-1] - cuts[0])
+    highs[0], lows[-1] = max(highs[0], cuts[0] + least), min(lows[-1], cuts[-1] - least)
+    slopes = (
+        numbers.sizes[j] * _PIECE_SIZE / math.sqrt(count) / np.maximum(highs - lows, _NARROWEST)
+    )
+    shifts = -slopes * (shares @ heights[:, None].clip(lows, highs))
+    lows[0], highs[-1] = -np.inf, np.inf
+    for k, shape in enumerate(np.column_stack([lows, highs, slopes, shifts]).tolist(), 1):
+        yield Unit(f"{name}, piece {k} of {count}", j, *shape)

@@ -1,4 +1,6 @@
-"""All compiled code. Two layouts run through it:
+"""All compiled code.
+
+Two layouts run through it:
 
 - The weights are one flat array. A layer takes ``inputs + 1`` rows of it, the last for the
   biases. Rows may be padded with zeros to whole vectors.

@@ -32,7 +32,7 @@ from .update import penalty_of
 
 # The variable rate, with the constants of MATLAB's traingdx.
 _GROWTH, _SHRINKAGE, _TOLERATED_RISE = 1.05, 0.7, 1.04
-_NO_ROW = np.intp(-1)
+_NO_ROW = -1
 
 
 @helper
@@ -51,7 +51,7 @@ def _adapt(watch: Watch, run: Run, team: Team, steps: int, before: float, after:
         progress.rate_factor = min(progress.rate_factor * _GROWTH, watch.max_rate_factor)
     if after <= _TOLERATED_RISE * before:
         return after
-    copy_parameters(team, run.before_epoch, run.parameters, np.intp(VELOCITY))
+    copy_parameters(team, run.before_epoch, run.parameters, VELOCITY)
     progress.steps, progress.at_rest = steps, True
     progress.rate_factor *= _SHRINKAGE
     return before
@@ -87,7 +87,7 @@ def train(
     work: Workspace,
     team: Team,
 ) -> int:
-    """Run an epoch of ``visits`` for each row of ``run.curves``, unless a stop fires; return which."""
+    """Run an epoch of ``visits`` per row of ``run.curves``, until a stop fires; return which."""
     progress, raw, model = run.progress[0], run.parameters[WEIGHTS], run.parameters[AVERAGE]
     objective = 0.0
     if watch.adaptive:

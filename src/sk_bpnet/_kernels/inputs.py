@@ -1,5 +1,7 @@
 """The first layer, which is all that differs between dense and sparse inputs."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .._typing import Array
@@ -102,6 +104,6 @@ def _leave_sparse(
 
 
 # Put rows into a tile, and return the layer that this fills: the inputs, or the sums above them.
-enter = by_type({DenseInputs: _enter_dense, SparseInputs: _enter_sparse})
+enter: Callable[..., int] = by_type({DenseInputs: _enter_dense, SparseInputs: _enter_sparse})
 # Write or add the gradient of any weights below that layer.
-leave = by_type({DenseInputs: _leave_dense, SparseInputs: _leave_sparse})
+leave: Callable[..., None] = by_type({DenseInputs: _leave_dense, SparseInputs: _leave_sparse})

@@ -1,5 +1,7 @@
 """One layer's sums, and its gradient."""
 
+from typing import cast
+
 import numpy as np
 
 from .._typing import Array
@@ -11,7 +13,7 @@ from .views import layer_units, layer_weights, view
 
 # Up to this many rows would leave most lanes idle, so the lanes take the units instead.
 _FEW_ROWS = PAD // 2
-_WRITE = np.False_  # a literal False would compile the product a second time
+_WRITE = cast(bool, np.False_)  # a literal False would compile the product a second time
 
 
 @inlined

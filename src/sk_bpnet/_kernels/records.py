@@ -18,7 +18,7 @@ NARROW = 4  # a layer of up to this many units is not worth padding to whole vec
 
 
 class Layout(NamedTuple):
-    """The network's structure. Layer 0 is the inputs, and weight layer ``i`` leads up from ``i``."""
+    """The network's structure. Layer 0 is the inputs; weight layer ``i`` leads up from ``i``."""
 
     sizes: Array  # units per layer
     strides: Array  # the length of each weight layer's rows, with their padding

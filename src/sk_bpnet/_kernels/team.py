@@ -99,7 +99,7 @@ def train_on_batch(
     return loss
 
 
-@helper
+@inlined
 def copy_parameters(team: Team, source: Array, target: Array, cleared_row: int) -> None:
     """Copy shared parameters while no member reads them; one row may be set to zero instead."""
     _meet(team)
