@@ -4,14 +4,16 @@ theme:
   font: false
 nav:
   - index.md
+  - tables.md
+  - regression.md
   - method.md
   - momentum.md
   - iris.md
   - tuning.md
   - training.md
-  - tables.md
   - inspection.md
   - deployment.md
+  - export.md
   - migrating.md
   - accuracy.md
   - speed.md
@@ -31,6 +33,7 @@ plugins:
         python:
           paths: [src]
           options:
+            force_inspection: true  # the estimators' docstrings are completed at import
             docstring_style: numpy
             docstring_options:
               warn_unknown_params: false

@@ -87,6 +87,13 @@ def test_the_displays_example(run_example):
     assert len(list(Path().glob("*.png"))) == 3
 
 
+def test_the_curve_example_shows_that_absolute_error_resists_wild_targets(run_example):
+    printed = run_example("curve.py", "curve.png")
+    *clean, wild_squared, wild_absolute = map(float, re.findall(r"RMSE (.+)", printed))
+    assert max(*clean, wild_absolute) < 2 < wild_squared  # the noise has a deviation of 2
+    assert Path("curve.png").exists()
+
+
 @pytest.fixture
 def learn():
     return runpy.run_path(EXAMPLES / "stream_csv.py")["learn"]
