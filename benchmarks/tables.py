@@ -1,74 +1,58 @@
-"""Load benchmark tables, and score a model on them by one fixed protocol."""
-
-import time
-import warnings
-from pathlib import Path
-from typing import NamedTuple
+"""Read the benchmark's data folder: its tables, the peers' stored figures and the sources."""
 
 import numpy as np
 import pandas as pd
-from sklearn import datasets
-from sklearn.base import clone
-from sklearn.model_selection import StratifiedKFold
-from threadpoolctl import threadpool_limits
 
 MOST_ROWS = 8000
+SUITES = "classification", "mixed", "regression"
 
 
-class Score(NamedTuple):
-    error: float
-    log_loss: float
-    seconds: float
+def paths(folder, pattern="*.csv.gz"):
+    found = sorted(folder.glob(pattern))
+    if not found:
+        raise SystemExit(f"{folder} holds no {pattern} file.")
+    return {path.name.split(".")[0]: path for path in found}
 
 
-def load(folder):
-    """Return ``{name: (X, y)}`` for a folder of CSV files with the class in the last column."""
-    if folder is None:
-        names = "iris", "wine", "breast_cancer", "digits"
-        return {name: getattr(datasets, f"load_{name}")(return_X_y=True) for name in names}
-    paths = sorted([*Path(folder).glob("*.csv"), *Path(folder).glob("*.csv.gz")])
-    if not paths:
-        raise SystemExit(f"{folder} holds no .csv or .csv.gz file.")
-    return {path.name.split(".")[0]: _read(path) for path in paths}
+def load(folder, suite):
+    """Return ``{name: (X, y)}`` in the order of the file names, with ``X`` as pandas reads it."""
+    return {
+        name: _read(path, suite != "regression") for name, path in paths(folder / suite).items()
+    }
 
 
-def _read(path):
-    target = pd.read_csv(path, nrows=0).columns[-1]
-    table = pd.read_csv(path, converters={target: str})
-    if len(table) > MOST_ROWS:
-        table = table.iloc[sorted(np.random.RandomState(0).permutation(len(table))[:MOST_ROWS])]
-    y = np.unique(table.pop(target).to_numpy(str), return_inverse=True)[1]
-    return np.ascontiguousarray(table.to_numpy(float)), y
+def _read(path, labelled):
+    X = pd.read_csv(path, converters={"target": str} if labelled else None)
+    if len(X) > MOST_ROWS:
+        X = X.iloc[sorted(np.random.RandomState(0).permutation(len(X))[:MOST_ROWS])]
+    y = X.pop("target").to_numpy(str if labelled else float)
+    return X, np.unique(y, return_inverse=True)[1] if labelled else y
 
 
-def score(model, X, y):
-    """Return the figures of the pooled out-of-fold predictions, with one thread."""
-    proba, seconds = np.zeros((len(y), y.max() + 1)), 0.0
-    folds = StratifiedKFold(5 if len(y) < 2000 else 3, shuffle=True, random_state=0)
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # tiny classes, and MLPClassifier's epoch limit
-        for train, test in folds.split(X, y):
-            fitted, start = clone(model), time.perf_counter()
-            fitted.fit(X[train], y[train])
-            seconds += time.perf_counter() - start
-            proba[np.ix_(test, fitted.classes_)] = fitted.predict_proba(X[test])
-    log_loss = -np.log(np.maximum(proba[np.arange(len(y)), y], 1e-7)).mean()
-    return Score(np.mean(proba.argmax(axis=1) != y), log_loss, seconds)
+def set_aside(names):
+    """Return every third of a suite's tables, which are kept out of the tuning."""
+    return list(names)[2::3]
 
 
-def ratios(scores, baseline):
-    """Return the geometric means of error, log-loss and time against a baseline's.
+def baselines(folder, suite):
+    """Return ``{model: figures by table}``, without the seconds, which are other machines'."""
+    stored = pd.read_csv(folder / ("" if suite == "classification" else suite) / "baselines.csv")
+    stored = stored[stored["data"].isin(list(paths(folder / suite)))].set_index("data")
+    return {model: rows[["error", "log_loss"]] for model, rows in stored.groupby("model")}
 
-    ``scores`` has the shape (..., tables, 3). The 0.01 keeps easy tables from dominating.
-    """
-    shift = [0.01, 0.01, 0]
-    logs = np.log(np.add(scores, shift) / np.add(baseline, shift))
-    return Score(*np.exp(logs.reshape(-1, 3).mean(axis=0)))
+
+def sources(folder):
+    """Return the manifest's credits for the tables of the suites and for the texts."""
+    files = [
+        f"{kind}/{p.name}" for kind in (*SUITES, "text") for p in paths(folder / kind).values()
+    ]
+    manifest = pd.read_csv(folder / "MANIFEST.csv", index_col="file")
+    return manifest.loc[files, ["credit", "source", "licence", "changes"]]
 
 
 def proben1(path):
     """Return the training and the test part of a PROBEN1 file."""
-    lines = Path(path).read_text().splitlines()
+    lines = path.read_text().splitlines()
     counts = {name: int(count) for name, count in (line.split("=") for line in lines[:7])}
     rows, n_inputs = np.loadtxt(lines[7:]), counts["bool_in"] + counts["real_in"]
     X, y = rows[:, :n_inputs], rows[:, n_inputs:].argmax(axis=1)
