@@ -111,12 +111,13 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
     ) -> Self:
         """Train for one epoch on a chunk of rows.
 
-        The parameters that end a ``fit``, such as ``max_iter`` and ``tol``, do not apply.
+        The parameters that end a ``fit``, such as ``max_iter`` and ``tol``, do not apply. The
+        first chunk fixes the columns' kinds and levels, so it should show them all.
 
         Parameters
         ----------
         X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
-            The rows, in any units. One is enough.
+            The rows, in any units. Later chunks may have a single row.
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
             The labels, or a 0/1 matrix for a multilabel target.
         classes : array-like of shape (n_classes,), default=None

@@ -34,8 +34,8 @@ _PARAMETERS = """\
         Adds ``l2 / (2 * n_samples)`` times the sum of the squared weights, without the
         biases, to the mean loss, whatever the batch size. With weights,
         ``n_samples`` is their sum, if that is larger. ``"auto"`` finds the strength during
-        ``fit``, holding a fifth of the rows back for about the first 25 epochs, and
-        penalises idle inputs more than useful ones.
+        ``fit``, holding a fifth of the rows back for about half of the automatic epochs (unless
+        ``early_stopping`` has its own), and penalises idle inputs more than useful ones.
     dropout : float in [0, 1), default=0.0
         The share of hidden units that are silenced at random for each training row.
     early_stopping : bool, default=False
@@ -47,7 +47,7 @@ _PARAMETERS = """\
     n_iter_no_change : int, numpy.inf or None, default=None
         Stop once more than this many epochs in a row bring no gain of ``tol``; ``None`` is
         10. Without ``early_stopping`` the training loss is watched, and only if this or
-        ``tol`` is set.
+        ``tol`` is set, and not while ``l2="auto"`` holds rows back.
     tol : float or None, default=None
         How far below its lowest value the loss must fall to count as a gain; ``None`` is 1e-4.
     encoding : {"auto", "plain"}, default="auto"
@@ -60,8 +60,8 @@ default="from_dtype"
         columns are categories in any case.
     standardize : bool, default=True
         Bring each column to a standard deviation of 1. With ``False``, ``"plain"`` leaves
-        the columns as they are, and ``"auto"`` does not widen narrow ones. The other
-        defaults take columns to be of about that size.
+        the columns as they are, and ``"auto"`` does not widen narrow dense ones. The
+        other defaults take columns to be of about that size.
     squash : float or None, default=4.0
         Tame outliers: a standardised input ``z`` becomes
         ``z / sqrt(1 + (z / squash)**2)``, which stays within ``±squash``.

@@ -65,6 +65,12 @@ def partial_fit(call: Call, examples: Examples, classes: Array | None) -> Model:
     """Train for one epoch on a chunk of a stream."""
     settings, earlier = call.settings, call.earlier
     draft, table, _ = _read(call, examples, classes=classes, streams=True)
+    if not earlier and draft.encoder.empty_columns:
+        warnings.warn(
+            f"The first chunk has only gaps in {draft.encoder.empty_columns}, so the stream leaves "
+            "that out for good. Begin with a chunk that shows every column.",
+            stacklevel=3,
+        )
     tally = _counted(draft.tally, draft.head, table)
     draft = draft._replace(tally=_warn_if_sorted(tally, draft.head, table))
     if earlier and not _jobs.weigh(settings, draft, table)[0].any():

@@ -27,6 +27,7 @@ class Head(ABC):
 
     losses: ClassVar[tuple[str, ...]]
     evidence_per_row: ClassVar[int] = 1  # how much a target tells, where a label tells 1
+    least_noise: ClassVar[float] = 0.15  # labels leave a boundary unsure even if all are right
     exclusive: ClassVar[bool] = False  # whether a target is the number of the one right unit
 
     @staticmethod
@@ -231,6 +232,7 @@ class Real(Head):
 
     losses = ("squared_error", "absolute_error", "poisson")
     evidence_per_row = 2
+    least_noise = 1e-4
     check = staticmethod(_targets.check_real_values)
 
     @staticmethod

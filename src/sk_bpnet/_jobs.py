@@ -159,6 +159,7 @@ def _with_tuning(settings: Settings, draft: Draft, job: Job, keys: Array) -> Job
         judges=judges,
         groups=groups,
         enough_judges=_defaults.enough_judges(head.evidence_per_row),
+        least_noise=head.least_noise,
         start=_defaults.start_strength(settings.activation),
         sharing=_defaults.sharing(len(data.visits), draft.encoder.header.n_features),
     )

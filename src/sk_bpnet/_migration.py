@@ -30,7 +30,12 @@ def _model(old: Stored) -> Stored:
     ]
     totals = old["_class_totals"]
     return {
-        "structure": {"type": "Structure", "encoding": "plain", **structure},
+        "structure": {
+            "type": "Structure",
+            "encoding": "plain",
+            "categorical_features": (),
+            **structure,
+        },
         "seed": int(old["_seed"]),
         "encoder": _encoder(old),
         "head": {"type": kind, "loss": structure["loss"], "classes": classes},

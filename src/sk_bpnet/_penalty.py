@@ -19,7 +19,6 @@ from ._typing import Array
 # overconfidence, up to a limit, and by this share of the way to what the noise suggests.
 _PER_STANDARD_ERROR, _LARGEST_STEP, _PULL = 0.4, 1.3, 0.4
 _WEAKEST, _STRONGEST = 1 / 50, 24  # against the start
-_Z0, _PA, _PP = 0, 2, 0.6
 _WILD = 3  # an error, in standard deviations of the target, that no one row may exceed
 _FLAT = 0.002  # outputs with less than this share of the targets' variance have been starved
 _LARGEST_DECAY = 0.5  # a step must not overshoot zero
@@ -44,6 +43,7 @@ class Stages(NamedTuple):
     judges: Rows
     groups: Array  # of the judges' visits: equal rows are one piece of evidence
     enough_judges: float  # to be trusted fully when they would weaken the penalty
+    least_noise: float  # the share of variance that counts as unexplained even in a perfect fit
     start: float  # the first strength
     sharing: float  # from 0, for equal shares, to 1
 
@@ -92,11 +92,11 @@ def _verdict(stages: Stages, layout: Layout, weights: Array, strength: float) ->
     deltas = np.sign(errors) if layout.loss == ABSOLUTE_ERROR else errors.clip(-_WILD, _WILD)
     z = _overconfidence(deltas, sums - own @ sums, own, stages.groups)
     noise = min(1.0, _mean_square(errors, own) / variance) if variance else 0.0
-    step = min(max(_PER_STANDARD_ERROR * (z - _Z0), -_LARGEST_STEP), _LARGEST_STEP)
-    step += _PULL * math.log2(_strength_for(noise) / strength)
-    # A few judges are often all right by luck, and a few heavy ones count as few.
+    step = min(max(_PER_STANDARD_ERROR * z, -_LARGEST_STEP), _LARGEST_STEP)
+    step += _PULL * math.log2(_strength_for(noise, stages.least_noise) / strength)
+    # A few judges say little, above all when they are all right by luck. Heavy ones count as few.
     n_judges = 1 / float(np.square(np.bincount(stages.groups, own)).sum())
-    return step * min(1.0, n_judges / stages.enough_judges) ** 2 if step < 0 else step
+    return step * math.pow(min(1.0, n_judges / stages.enough_judges), 2 if step < 0 else 0.5)
 
 
 def _mean_square(values: Array, shares: Array) -> float:
@@ -110,9 +110,9 @@ def _overconfidence(deltas: Array, sums: Array, shares: Array, groups: Array) ->
     return float(evidence.sum() / error) if error > 0 else 0.0
 
 
-def _strength_for(noise: float) -> float:
+def _strength_for(noise: float, least: float) -> float:
     """Return about the best strength on real tables with this share of variance unexplained."""
-    return _PA * math.pow(noise + 1e-4, _PP) / math.pow(1.02 - noise, 0.3)
+    return 1.5 * math.sqrt(noise + least) / math.pow(1.02 - noise, 0.3)
 
 
 def _shares(layout: Layout, weights: Array, sharing: float) -> Array:

@@ -102,12 +102,13 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     def partial_fit(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train for one epoch on a chunk of rows.
 
-        The parameters that end a ``fit``, such as ``max_iter`` and ``tol``, do not apply.
+        The parameters that end a ``fit``, such as ``max_iter`` and ``tol``, do not apply. The
+        first chunk fixes the columns' kinds and levels, so it should show them all.
 
         Parameters
         ----------
         X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
-            The rows, in any units. One is enough.
+            The rows, in any units. Later chunks may have a single row.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets, in any units.
         sample_weight : array-like of shape (n_samples,), default=None

@@ -87,6 +87,7 @@ class Structure(NamedTuple):
     activation: str
     loss: str
     encoding: str
+    categorical_features: tuple[object, ...]
     standardize: bool
     squash: float | None
     dtype: str
@@ -113,7 +114,7 @@ class Settings(NamedTuple):
     n_iter_no_change: Annotated[float | None, _int_from(1) | _INFINITY | _NONE]
     tol: Annotated[float | None, _NOT_NEGATIVE | _INFINITY | _NONE]
     encoding: Annotated[str, _word("auto", "plain")]
-    categorical_features: Annotated[object, _word("from_dtype") | _NONE | _COLUMNS]
+    categorical_features: Annotated[tuple[object, ...], _word("from_dtype") | _NONE | _COLUMNS]
     standardize: Annotated[bool, _FLAG]
     squash: Annotated[float | None, _POSITIVE | _NONE]
     max_grad_norm: Annotated[float | None, _POSITIVE | _NONE]
@@ -136,15 +137,11 @@ class Settings(NamedTuple):
             self.activation,
             self.loss,
             self.encoding,
+            self.categorical_features,
             self.standardize,
             self.squash,
             self.dtype.__name__,
         )
-
-    @property
-    def names_categories(self) -> bool:
-        """Whether ``categorical_features`` lists columns."""
-        return not isinstance(self.categorical_features, str | None)
 
 
 _ALLOWED = {name: hint.__metadata__[0] for name, hint in Settings.__annotations__.items()}
@@ -165,9 +162,11 @@ def check_settings(params: Mapping[str, Any], losses: Sequence[str]) -> Settings
 
 def _one_spelling(params: Mapping[str, Any]) -> dict[str, Any]:
     sizes, activation = params["hidden_layer_sizes"], str(params["activation"])
+    named = params["categorical_features"]
     return {
         "hidden_layer_sizes": (int(sizes),) if is_int(sizes) else tuple(map(int, sizes)),
         "activation": "sigmoid" if activation == "logistic" else activation,
+        "categorical_features": () if isinstance(named, str | None) else tuple(named),
         "dtype": np.dtype(params["dtype"]).type,
         # Given weights have a row for each column.
         "encoding": str(params["encoding"]) if isinstance(params["init"], str) else "plain",
@@ -181,7 +180,7 @@ def _check_combinations(settings: Settings) -> None:
         )
     if settings.dropout and not settings.hidden_layer_sizes:
         raise ValueError("dropout acts on hidden units, but hidden_layer_sizes=() has none.")
-    if settings.names_categories and settings.encoding == "plain":
+    if settings.categorical_features and settings.encoding == "plain":
         raise ValueError("categorical_features needs encoding='auto', and random start weights.")
 
 

@@ -76,6 +76,11 @@ class Encoder(ABC):
         """The number of input units."""
         return self.header.n_features
 
+    @property
+    def empty_columns(self) -> list[str]:
+        """The names of the columns that are left out for having only gaps."""
+        return []
+
     def attributes(self) -> dict[str, object]:
         """Return the public fitted attributes that describe the inputs."""
         return self.header.attributes() | {"squash_": self.squash, "standardizer_": None}
@@ -173,6 +178,10 @@ class TableEncoder(Encoder):
     def n_inputs(self) -> int:
         return len(self.units.names)
 
+    @property
+    def empty_columns(self) -> list[str]:
+        return [column.name for column in self.schema.columns if column.is_empty]
+
 
 _ONE_TO_ONE = np.empty(0, np.intp), np.empty((0, 6))
 
@@ -192,7 +201,7 @@ def learn_encoder(
     """Learn the columns of a table from ``open_table``, and read it."""
     if settings.encoding == "auto" and not sparse.issparse(table):
         return _learn_table(settings, table, header, weights, evidence_per_row)
-    if settings.names_categories:
+    if settings.categorical_features:
         raise ValueError(
             "categorical_features does not apply to a sparse X, whose columns keep one input each."
         )
@@ -209,7 +218,7 @@ def _learn_table(
     settings: Settings, table: object, header: Header, weights: Array, evidence_per_row: int
 ) -> tuple[Encoder, Source]:
     counts = as_counts(weights)
-    schema, blocks = learn_schema(table, counts, settings.categorical_features)
+    schema, blocks = learn_schema(table, counts, settings.categorical_features or None)
     sketch = Sketch.empty(header.n_features).after(_measurements(schema, blocks), weights)
     lines = scales.broken(sketch, _is_category(schema), settings.squash)
     at_knots, rows = [Block(np.arange(header.n_features), sketch.knots.T)], slice(0, N_KNOTS)

@@ -24,6 +24,7 @@ class Column(NamedTuple):
     levels: tuple[Level, ...] = ()
     # Pooled values that look like a level. The fit saw them, so they earn no warning later.
     spellings: tuple[str, ...] = ()
+    is_empty: bool = False  # whether it is left out for having only gaps
 
 
 class Block(NamedTuple):
@@ -170,7 +171,7 @@ def learn_schema(
         if kind is Kind.CATEGORY:
             columns[j], values = _learn_category(frames.as_coded(raw), counts, names[j], j in named)
         else:
-            columns[j], values = Column(names[j], kind), _numbers(raw)
+            columns[j], values = _plain_column(names[j], kind), _numbers(raw)
         if columns[j].kind is not Kind.LEFT_OUT:
             blocks.append(_block(j, values))
         elif kind is Kind.CATEGORY:
@@ -188,10 +189,14 @@ def _learn_matrix(
     has_numbers = _has_numbers(matrix, live, names, named).tolist()
     kinds = [Kind.BOOLEAN if letter == "b" else Kind.NUMBER for letter in frames.dtype_letters(X)]
     return {
-        j: Column(name, kinds[j] if has_numbers[j] else Kind.LEFT_OUT)
+        j: _plain_column(name, kinds[j] if has_numbers[j] else Kind.LEFT_OUT)
         for j, name in enumerate(names)
         if j not in named
     }
+
+
+def _plain_column(name: str, kind: Kind) -> Column:
+    return Column(name, kind, is_empty=kind is Kind.LEFT_OUT)
 
 
 def _has_numbers(matrix: Array, live: Array, names: list[str], skip: Iterable[int] = ()) -> Array:

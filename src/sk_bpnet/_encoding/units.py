@@ -12,8 +12,9 @@ from .sketch import Sketch
 
 # A piece lets the first layer bend a column at a place of its own. It needs rows to learn from,
 # and it takes as much time as a column.
-_ROWS_PER_PIECE, _MOST_PIECES = 100, 288
-_PIECE_SIZE = 2.5  # the length of the vector that a column's pieces climb together
+_ROWS_PER_PIECE = 100  # of one column
+_ROWS_PER_ANY_PIECE, _MOST_PIECES = 12, 288  # of all columns together
+_PIECE_SIZE = 3.0  # the length of the vector that a column's pieces climb together
 _END_PIECE = 0.25  # the least share of a column's range that an open-ended piece spans
 _NARROWEST = 1e-3  # a steeper piece would magnify the rounding of float32 cells
 _RAREST = 1e-3  # added to a flag's variance, which bounds the size of a very rare one
@@ -56,7 +57,8 @@ def count_pieces(sketch: Sketch, n_rows: float) -> Array:
     """Return how many pieces each column can afford."""
     n_stretches = np.count_nonzero(np.diff(sketch.knots), axis=1)
     n_columns = max(1, int(np.count_nonzero(n_stretches > 1)))
-    most = min(int(round(n_rows) / _ROWS_PER_PIECE), _MOST_PIECES // n_columns)
+    in_all = min(round(n_rows) // _ROWS_PER_ANY_PIECE, _MOST_PIECES)
+    most = min(round(n_rows) // _ROWS_PER_PIECE, in_all // n_columns)
     return np.asarray(np.minimum(n_stretches, most))
 
 
