@@ -8,6 +8,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
+from sk_bpnet._kernels.lanes import BYTES
+
 
 def describe(*packages):
     cpuinfo = Path("/proc/cpuinfo")
@@ -17,7 +19,8 @@ def describe(*packages):
     blas = {f"{info['internal_api']} with {info.get('architecture')} kernels" for info in libraries}
     versions = ", ".join(f"{name} {version(name)}" for name in ("scikit-learn", "numba", *packages))
     return (
-        f"{processor}, {os.cpu_count()} cores; {', '.join(sorted(blas))}; "
+        f"{processor}, {os.cpu_count()} cores; our kernels in {8 * BYTES}-bit vectors; "
+        f"{', '.join(sorted(blas))}; "
         f"Python {platform.python_version()}, {versions}"
     )
 

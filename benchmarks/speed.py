@@ -1,72 +1,36 @@
 """Time BPClassifier beside its peers, and print Markdown tables.
 
-Usage: python benchmarks/speed.py [fit] [shapes] [interfaces] [process] [scale]
+Usage: python benchmarks/speed.py [fit] [shapes] [interfaces] [predict] [frames] [process] [scale]
 """
 
 import os
 import subprocess
 import sys
 import tempfile
-import time
 import tracemalloc
 import warnings
 from importlib.util import find_spec
-from itertools import pairwise
-from statistics import median
 
 import numpy as np
 from joblib import parallel_config
 from machine import describe, print_table
+from serving import frames, predict
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from synthetic import synthetic, synthetic_text
+from threadpoolctl import threadpool_limits
+from timing import ALPHA, MC, ms, pair, seconds
 
 from sk_bpnet import BPClassifier
 
-ALPHA, MC = BPClassifier().alpha, BPClassifier().mc
 HAS_JAX = find_spec("jax") is not None
 
 
-def seconds(*tasks, rounds=5):
-    """Return each task's median time. They take turns, and quick ones repeat for 0.1 s a turn."""
-    times = [[] for _ in tasks]
-    for task in tasks:
-        task()
-    for _ in range(rounds):
-        for task, taken in zip(tasks, times, strict=True):
-            time.sleep(0.15)  # until the previous task's idle threads stop spinning
-            calls, start = 0, time.perf_counter()
-            while (elapsed := time.perf_counter() - start) < 0.1:
-                task()
-                calls += 1
-            taken.append(elapsed / calls)
-    return [median(taken) for taken in times]
-
-
-def ms(duration):
-    return f"{duration * 1e3:,.0f}" if duration > 0.1 else f"{duration * 1e3:.3g}"
-
-
-def pair(hidden, activation, batch_size, epochs, ours=None, theirs=None, with_mean=True):
-    """Return our model and a scaled MLPClassifier with the same network, steps and epochs."""
-    same = {"activation": activation, "batch_size": batch_size, "max_iter": epochs}
-    mlp = MLPClassifier(
-        hidden,
-        solver="sgd",
-        learning_rate_init=ALPHA * (1 - MC),
-        momentum=MC,
-        nesterovs_momentum=False,
-        n_iter_no_change=epochs,
-        random_state=0,
-        **same,
-    )
-    model = BPClassifier(hidden, alpha=ALPHA, mc=MC, l2=1, encoding="plain", random_state=0, **same)
-    scaled = make_pipeline(StandardScaler(with_mean=with_mean), mlp.set_params(**theirs or {}))
-    return model.set_params(**ours or {}), scaled
+def operations(model, X):
+    """Count a fit's: three products a layer, but no errors flow back into the inputs."""
+    weights = 3 * sum(coef.size for coef in model.coefs_) - model.coefs_[0].size
+    return 2 * weights * len(X) * model.n_iter_
 
 
 def race(X, y, hidden, activation, batch_size, epochs):
@@ -81,14 +45,12 @@ def race(X, y, hidden, activation, batch_size, epochs):
     times = seconds(*tasks)
     scores = [ours.score(X, y), mlp.score(X, y), *([jax.accuracy()] if HAS_JAX else [])]
     sizes = [X.shape[1], *map(len, ours.intercepts_)]
-    # Three products a layer, but no errors flow back into the inputs.
-    weights = 3 * sum(m * n for m, n in pairwise(sizes)) - sizes[0] * sizes[1]
     return (
         f"{len(X)}, {'-'.join(map(str, sizes))} {activation}, {batch_size}, {epochs}",
         " / ".join(map(ms, times)),
         " / ".join(f"{other / times[0]:.1f}" for other in times[1:]),
         " / ".join(f"{score:.3f}" for score in scores),
-        f"{2 * weights * len(X) * epochs / times[0] / 1e9:.0f}",
+        f"{operations(ours, X) / times[0] / 1e9:.0f}",
     )
 
 
@@ -109,16 +71,24 @@ def fit():
         (*datasets.load_breast_cancer(return_X_y=True), (16,), "logistic", 32, 200),
         (*digits, (100,), "logistic", 32, 30),
         (*digits, (100,), "relu", 200, 50),
+        (*synthetic(5000, 48, 5), BPClassifier().hidden_layer_sizes, "relu", 32, 10),
         (*synthetic(30_000, 100, 10), (256, 256), "relu", 256, 2),
     ]
     print_table(RACE_HEADER, (race(*case) for case in cases))
-    square = np.ones((3000, 3000), np.float32)
-    rate = 2 * 3000**3 / seconds(lambda: square @ square)[0] / 1e9
-    print(f"\nA large float32 matrix product on all cores runs at {rate:.0f} GFLOP/s.")
+    X, y, *network = cases[-2]
+    ours, square = pair(*network)[0], np.ones((2000, 2000), np.float32)
+    with threadpool_limits(1):
+        own, product = seconds(lambda: ours.fit(X, y), lambda: square @ square)
+    rate, limit = operations(ours, X) / own / 1e9, 2 * 2000**3 / product / 1e9
+    print(
+        f"\nOn one core the default network trains at {rate:.0f} GFLOP/s: {rate / limit:.0%} of "
+        f"the {limit:.0f} of a large float32 product in BLAS."
+    )
 
 
 def shapes():
     cases = [
+        ((2000, 48, 5), (128, 80), "relu", 1, 3),
         ((1000, 7, 3), (13,), "relu", 7, 30),
         ((3001, 37, 5), (53, 29), "relu", 45, 20),
         ((2000, 20, 4), (33,) * 6, "relu", 50, 20),
@@ -146,22 +116,8 @@ def searches():
     yield "`cross_val_score`, the same", seconds(*runs, rounds=3), runs[0](), runs[1]()
 
 
-def serving():
+def streaming():
     X, y = datasets.load_digits(return_X_y=True)
-    for hidden in ((100,), (128, 80)):
-        stable = {"learning_rate_init": 0.02}  # at our rate the deeper MLPClassifier diverges
-        models = [model.fit(X, y) for model in pair(hidden, "relu", 32, 10, theirs=stable)]
-        for n_rows in (1, 200_000):
-            rows = X[np.arange(n_rows) % len(X)]
-            tasks = [lambda m=model, rows=rows: m.predict_proba(rows) for model in models]
-            name = f"`predict_proba`, {n_rows:,} × 64, hidden {hidden}"
-            yield name, seconds(*tasks), *(model.score(X, y) for model in models)
-    text, topics = synthetic_text(5000, 20_000, 10)
-    models = [model.fit(text, topics) for model in pair((100,), "relu", 200, 3, with_mean=False)]
-    for n_rows in (1, 5000):
-        tasks = [lambda m=model, rows=text[:n_rows]: m.predict_proba(rows) for model in models]
-        name = f"`predict_proba`, {n_rows:,} × 20,000 sparse"
-        yield name, seconds(*tasks), *(model.score(text, topics) for model in models)
     ours, (scaler, mlp) = pair((100,), "relu", 50, 1)
     chunks = (ours, X[:50]), (mlp, scaler.fit_transform(X[:50]))
     for model, chunk in chunks:
@@ -213,7 +169,7 @@ def options():
 def interfaces():
     rows = (
         (name, f"{ms(ours)} / {ms(mlp)}", f"{mlp / ours:.1f}", f"{score:.3f} / {mlp_score:.3f}")
-        for group in (searches, serving, options)
+        for group in (searches, streaming, options)
         for name, (ours, mlp), score, mlp_score in group()
     )
     print_table(("interface", "ms: ours / MLP", "times faster", "accuracy: ours / MLP"), rows)
@@ -286,7 +242,9 @@ def scale():
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Stochastic Optimizer", ConvergenceWarning)
-    parts = {part.__name__: part for part in (fit, shapes, interfaces, process, scale)}
+    parts = {
+        part.__name__: part for part in (fit, shapes, interfaces, predict, frames, process, scale)
+    }
     print(describe(*["jax"] * HAS_JAX))
     for name in sys.argv[1:] or parts:
         parts[name]()

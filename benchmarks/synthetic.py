@@ -1,6 +1,7 @@
 """Generated problems of any size."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -22,3 +23,18 @@ def synthetic_text(n_rows, n_words, n_classes):
     words[:, :16] = (words[:, :16] + 97 * y[:, None]) % n_words
     cells = np.ones(words.size), (np.arange(n_rows).repeat(80), words.ravel())
     return TfidfTransformer().fit_transform(sparse.csr_array(cells, (n_rows, n_words))), y
+
+
+def raw_frame(n_rows):
+    """Return eight amounts (some skewed, some with gaps), two text columns and a real target."""
+    rng = np.random.default_rng(0)
+    X, town, plan = (
+        rng.normal(size=(n_rows, 8)),
+        rng.zipf(1.5, n_rows) % 50,
+        rng.integers(3, size=n_rows),
+    )
+    y = X[:, 0] * X[:, 1] + np.sin(2 * X[:, 2]) + np.cos(town) + plan * X[:, 3]
+    X[:, :3] = np.exp(X[:, :3])
+    X[::10, 3:5] = np.nan
+    text = {"town": np.char.add("town ", town.astype(str)), "plan": np.take(["a", "b", "c"], plan)}
+    return pd.DataFrame(X).add_prefix("x").assign(**text), y + rng.normal(0, 0.3, n_rows)

@@ -3,6 +3,7 @@
 import _thread
 import pickle
 import threading
+import time
 import warnings
 
 import numpy as np
@@ -150,15 +151,16 @@ def test_a_failed_first_fit_leaves_the_estimator_unfitted(iris):
 )
 def test_ctrl_c_raises_ends_the_work_and_leaves_the_earlier_model(iris, params):
     model = small().fit(*iris).set_params(**params)
-    before, threads = pickle.dumps(model), set(threading.enumerate())
+    before, threads = pickle.dumps(model), _thread._count()
     X, y = np.tile(iris[0], (2000, 1)), np.tile(iris[1], 2000)
     threading.Timer(0.7, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
     assert pickle.dumps(model) == before
-    for thread in set(threading.enumerate()) - threads:
-        thread.join(20)  # left alone, either fit would take minutes
-        assert not thread.is_alive()
+    for _ in range(200):  # left alone, either fit would take minutes
+        if _thread._count() > threads:
+            time.sleep(0.1)
+    assert _thread._count() <= threads
 
 
 @pytest.mark.parametrize("squash", [4, None])

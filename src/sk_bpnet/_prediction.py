@@ -10,11 +10,12 @@ from ._model import Model
 from ._network import Network
 from ._rows import stored_cells
 from ._threads import for_each_chunk
-from ._tiles import unit_values
+from ._tiles import padded, unit_values
 from ._typing import Array, FloatType
 
 _CHUNK_CELLS = 2**18  # so that a chunk's inputs stay in the second cache
 _CHUNK_WORK = 2**32  # multiplications, so that Ctrl-C need not wait
+_OWN_SHARE = 0.57  # of the caller's thread, which has a head start
 _WORK_FOR_A_THREAD = 2**23  # less takes about as long as starting one
 
 
@@ -96,6 +97,8 @@ def _fill(
             _CHUNK_WORK // len(weights),
             8192,
         )
-    half = -(-source.n_rows // 2) if n_threads > 1 and source.n_rows >= 128 else most
+    half = (
+        padded(int(source.n_rows * _OWN_SHARE)) if n_threads > 1 and source.n_rows >= 128 else most
+    )
     for_each_chunk(fill, source.n_rows, min(most, half), n_threads)
     return out

@@ -5,8 +5,8 @@ Nothing here changes a setting of the process or holds a lock between calls.
 
 import ctypes
 import os
-import threading
 import weakref
+from _thread import LockType, allocate_lock, get_ident, start_new_thread
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -33,7 +33,7 @@ def thread_allowance(wanted: int) -> Iterator[int]:
 
     While other threads work too, as in a search with joblib's threads, that is one.
     """
-    me = threading.get_ident()
+    me = get_ident()
     _working.add(me)
     try:
         yield min(wanted, _users_limit()) if wanted > 1 and _working == {me} else 1
@@ -48,16 +48,24 @@ def _users_limit() -> int:
     return min(filter(None, limits), default=1)
 
 
-def _start(task: Callable[[], object], errors: list[BaseException]) -> threading.Thread:
+def _start(task: Callable[[], object], errors: list[BaseException]) -> LockType:
+    """Run a task in a new thread; return a lock that is held until it ends.
+
+    ``threading.Thread.start`` would wait for the thread, as long as a small prediction takes.
+    """
+    running = allocate_lock()
+
     def guarded() -> None:
         try:
             task()
         except BaseException as error:
             errors.append(error)
+        finally:
+            running.release()
 
-    thread = threading.Thread(target=guarded)
-    thread.start()
-    return thread
+    running.acquire()
+    start_new_thread(guarded, ())
+    return running
 
 
 def run_in_threads(
@@ -69,9 +77,8 @@ def run_in_threads(
     """
     errors: list[BaseException] = []
     try:
-        for thread in [_start(task, errors) for task in tasks]:
-            while thread.is_alive() and not errors:
-                thread.join(_TICK_SECONDS)
+        for running in [_start(task, errors) for task in tasks]:
+            while not (errors or running.acquire(timeout=_TICK_SECONDS)):
                 on_tick()
         if errors:
             raise errors[0]
@@ -99,8 +106,8 @@ def for_each_chunk(
     with thread_allowance(min(most_threads, -(-n_rows // chunk_rows))) as n_threads:
         others = [_start(work, errors) for _ in range(n_threads - 1)]
         work()
-        for thread in others:
-            thread.join()
+        for running in others:
+            running.acquire()
     if errors:
         raise errors[0]
 

@@ -73,6 +73,6 @@ def unit_values(
     if out is None:
         out = np.empty((len(rows), layout.sizes[layer]))
     tile = make_tile(layout, inputs, len(rows), weights.dtype)
-    exact = np.empty((out.shape[1], tile.units.shape[1]))
+    exact = np.zeros((out.shape[1], tile.units.shape[1]))
     _kernels.propagate(layout, weights, inputs, rows, tile, layer, function, exact, out)
     return out

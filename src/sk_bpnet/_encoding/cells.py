@@ -7,13 +7,15 @@ import numpy as np
 
 from .. import _kernels
 from .._data import Header, check_finite, chunk_rows, for_kernel
-from .._kernels.records import Scales, SparseInputs
+from .._kernels.records import Room, Scales, SparseInputs
 from .._threads import for_each_chunk
+from .._tiles import padded
 from .._typing import Array, Csr, FloatType
 from .scales import straight
 from .schema import Block
 
-_STRETCH = 64  # rows at a time, so that their cache lines last from one column to the next
+_PATCH = 64  # rows and columns at a time, which fit in the first cache
+_COUNTING = np.arange(_PATCH)
 _CELLS_FOR_A_THREAD = 2**19
 # What a zero becomes is added to each row and taken from each stored cell. Beyond this size
 # that would cancel digits which matter.
@@ -34,7 +36,7 @@ def dense(
     def convert(chunk: slice) -> None:
         for columns, values in blocks:
             part = values[rows.start + chunk.start : rows.start + chunk.stop]
-            if not _encode(part, columns, scales, cells[chunk]):
+            if not _encode(part, int(columns[0]), scales, cells[chunk]):
                 check_finite(part, header, allow_nan=takes_gaps, columns=columns)
 
     step = chunk_rows(max(len(block.columns) for block in blocks))
@@ -42,15 +44,11 @@ def dense(
     return cells
 
 
-def _encode(values: Array, columns: Array, scales: Scales, out: Array) -> bool:
-    single = values.dtype == out.dtype == np.float32
-    values, columns = (
-        for_kernel(values, out.dtype if single else np.float64),
-        for_kernel(columns, np.intp),
-    )
-    return _kernels.encode(
-        values, columns, scales, np.zeros(_STRETCH), np.zeros(_STRETCH, out.dtype), out
-    )
+def _encode(values: Array, first: int, scales: Scales, out: Array) -> bool:
+    own_type = out.dtype if values.dtype == out.dtype else np.float64
+    shape = min(values.shape[1], _PATCH), min(padded(len(values)), _PATCH)
+    room = Room(np.zeros(shape, own_type), np.zeros(shape, out.dtype), _COUNTING)
+    return _kernels.encode(for_kernel(values, own_type), first, scales, room, out)
 
 
 class Zeros(NamedTuple):
@@ -91,8 +89,8 @@ def _straight_cells(values: Array, columns: Array | slice, scales: Scales) -> Ar
     """Scale cells from any columns; they then share their bound and their squash."""
     with np.errstate(over="ignore"):
         z: Array = ((values - scales.knots[columns, 0]) * scales.tails[columns])[:, None]
-    _encode(z, _FIRST, _UNIT._replace(bends=scales.bends), z)
+    _encode(z, 0, _UNIT._replace(bends=scales.bends), z)
     return z[:, 0]
 
 
-_FIRST, _UNIT = np.zeros(1, np.intp), straight(np.zeros(1), np.ones(1), None)
+_UNIT = straight(np.zeros(1), np.ones(1), None)

@@ -222,10 +222,10 @@ def _learn_table(
     sketch = Sketch.empty(header.n_features).after(_measurements(schema, blocks), weights)
     lines = scales.broken(sketch, _is_category(schema), settings.squash)
     at_knots, rows = [Block(np.arange(header.n_features), sketch.knots.T)], slice(0, N_KNOTS)
-    heights = cells.dense(at_knots, rows, lines, np.float64, header, takes_gaps=True).T
+    heights = cells.dense(at_knots, rows, lines, settings.dtype, header, takes_gaps=True).T
     sizes = np.ones(header.n_features) if settings.standardize else _own_sizes(sketch)
     n_pieces = count_pieces(sketch, evidence_per_row * counts.sum())
-    numbers = Numbers(heights, sketch.shares, sizes, n_pieces)
+    numbers = Numbers(heights.astype(np.float64), sketch.shares, sizes, n_pieces)
     units = plan_units(schema.columns, blocks, counts, numbers)
     return TableEncoder(header, settings.squash, schema, sketch, units), Source(
         len(weights), blocks

@@ -28,7 +28,7 @@ class Column(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Some columns of a table as numbers. ``values`` may be the caller's memory."""
+    """Some neighbouring columns of a table as numbers. ``values`` may be the caller's memory."""
 
     columns: Array
     values: Array

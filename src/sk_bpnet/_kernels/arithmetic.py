@@ -38,11 +38,11 @@ def exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
     rounded = x * (1 / _LN2) + _rounder(x)
     n = rounded - _rounder(x)
     r = x - n * _LN2_HIGH - n * _LN2_LOW
-    last = int(_by_type(x, 7.0, 13.0))
-    series, coefficient = full(x, 0), 1 / _by_type(x, 5040.0, 6227020800.0)  # 1 / last!
-    for power in range(last, 0, -1):  # Taylor's, by Horner's rule
-        series = series * r + coefficient
+    coefficient = 1 / _by_type(x, 5040.0, 6227020800.0)  # 1 / 7! or 1 / 13!
+    series = full(x, coefficient)
+    for power in range(int(_by_type(x, 7.0, 13.0)), 1, -1):  # Taylor's, by Horner's rule
         coefficient *= power
+        series = series * r + coefficient
     return into_exponent(rounded), series * r
 
 
@@ -61,8 +61,9 @@ def log(x: Lanes) -> Lanes:
     """
     k = exponent_field(x * math.sqrt(2)) - _bias(x)
     m = x * into_exponent(_rounder(x) - k)
-    s, series = (m - 1) / (m + 1), full(x, 0)
-    for power in range(int(_by_type(x, 9.0, 19.0)), 0, -2):  # that of 2 artanh(s)
+    last = int(_by_type(x, 9.0, 19.0))
+    s, series = (m - 1) / (m + 1), full(x, 2 / last)
+    for power in range(last - 2, 0, -2):  # that of 2 artanh(s)
         series = series * (s * s) + 2 / power
     return k * _LN2 + s * series
 

@@ -4,8 +4,10 @@ import numpy as np
 
 from .._typing import Array
 from .jit import helper, inlined, kernel
-from .lanes import Lanes, at_least, at_most, full, lane_count, load, sqrt, store, total
-from .records import COUNT, INPUT_BOUND, MEAN, SQUARES, Scales
+from .lanes import Lanes, at_least, at_most, full, lane_count, load, load_wide, sqrt, store, total
+from .matmul import transpose
+from .records import COUNT, INPUT_BOUND, MEAN, SQUARES, Room, Scales
+from .views import view
 
 # Values this close, relative to their size, differ only by rounding.
 _ROUNDING = 8 * np.finfo(np.float64).eps
@@ -98,31 +100,40 @@ def _height(scales: Scales, j: int, x: Lanes) -> Lanes:
     return at_most(at_least(z, -INPUT_BOUND), INPUT_BOUND)
 
 
-@kernel
-def encode(
-    values: Array, columns: Array, scales: Scales, wide: Array, own: Array, out: Array
-) -> bool:
-    """Scale and squash ``values`` into those ``columns`` of ``out``; tell whether all are finite.
-
-    ``wide`` and ``own`` are room for a stretch of one column, in float64 and in ``out``'s type.
-    """
-    probe = full(wide, 0)
-    for start in range(0, len(values), len(wide)):
-        n_rows = min(len(wide), len(values) - start)
-        for column in range(len(columns)):
-            j, bend = columns[column], scales.bends[columns[column]]
-            for b in range(n_rows):
-                wide[b] = values[np.uint64(start + b), column]
-            for b in range(0, n_rows, lane_count(wide)):
-                x = load(wide, b)
-                probe += x * 0
-                store(own, b, _height(scales, j, x))
-            for b in range(0, n_rows if bend else 0, lane_count(own)):
-                z = load(own, b)
-                store(own, b, z / sqrt(z * z * bend + 1))
-            for b in range(n_rows):
-                out[np.uint64(start + b), np.uint64(j)] = own[b]
+@inlined
+def _scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
+    """Scale and squash columns that lie in rows; tell whether all their values are finite."""
+    probe = full(scales.tails, 0)
+    for j in range(len(raw)):
+        for b in range(0, raw.shape[1], lane_count(probe)):
+            x = load_wide(raw, (j, b))
+            probe += x * 0
+            store(cells, (j, b), _height(scales, first + j, x))
+    for j in range(len(raw)):
+        bend = scales.bends[first + j]
+        for b in range(0, raw.shape[1] if bend else 0, lane_count(cells)):
+            z = load(cells, (j, b))
+            store(cells, (j, b), z / sqrt(z * z * bend + 1))
     return total(probe) == 0
+
+
+@kernel
+def encode(values: Array, first: int, scales: Scales, room: Room, out: Array) -> bool:
+    """Scale ``values`` into the columns of ``out`` from ``first`` on; tell whether all are finite.
+
+    A patch at a time is turned, so that the lanes are rows, which share a column's knots.
+    """
+    (n_rows, n_columns), (most_columns, most_rows), finite = values.shape, room.raw.shape, True
+    for i in range(0, n_rows, most_rows):
+        for j in range(0, n_columns, most_columns):
+            height, width = min(most_rows, n_rows - i), min(most_columns, n_columns - j)
+            raw = view(room.raw, 0, width, height, most_rows)
+            cells = view(room.cells, 0, width, height, most_rows)
+            transpose(view(values, i * n_columns + j, height, width, n_columns), room.counting, raw)
+            finite &= _scale(scales, first + j, raw, cells)
+            place = view(out, i * out.shape[1] + first + j, height, width, out.shape[1])
+            transpose(cells, room.counting, place)
+    return finite
 
 
 @kernel

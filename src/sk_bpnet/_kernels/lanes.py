@@ -187,6 +187,12 @@ def _load(to: Emitter, array: ir.Value, index: ir.Value) -> ir.Value:
     return to.load(to.address(0, array, _index(to, index), count), align=1)
 
 
+def _load_wide(to: Emitter, array: ir.Value, index: ir.Value) -> ir.Value:
+    wide = LanesType(types.float64)
+    x = to.load(to.address(0, array, _index(to, index), wide.count), align=1)
+    return x if x.type == wide.vector else to.fpext(x, wide.vector)
+
+
 def _store(to: Emitter, array: ir.Value, index: ir.Value, x: ir.Value) -> None:
     pointer = to.address(0, array, _index(to, index), x.type.count)
     wanted = ir.VectorType(to.numba.get_value_type(to.types[0].dtype), x.type.count)
@@ -247,6 +253,9 @@ def nothing(*_: types.Type) -> types.Type:
 
 # Memory. The lanes are neighbours along the last axis, whose stride must be one element.
 load: Callable[[Array, Index], Lanes] = primitive(lanes_like, _load)
+load_wide: Callable[[Array, Index], Lanes] = primitive(
+    lambda *_: LanesType(types.float64), _load_wide
+)
 store: Callable[[Array, Index, Lanes], None] = primitive(nothing, _store)
 # These two take the float type from an array or from other lanes.
 full: Callable[[Array | Lanes, float], Lanes] = primitive(lanes_like, _full)

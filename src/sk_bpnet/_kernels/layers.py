@@ -39,11 +39,10 @@ def layer_sums(layout: Layout, weights: Array, layer: int, tile: Tile, n_rows: i
 
 
 @inlined
-def layer_errors(
-    layout: Layout, weights: Array, layer: int, work: Workspace, errors: Array, n_rows: int
-) -> None:
+def layer_errors(layout: Layout, weights: Array, layer: int, work: Workspace, n_rows: int) -> None:
     """Write ``W @ deltas`` for the layer above; ``layer_gradient`` has just turned those."""
     size, fan_out = layout.sizes[layer], layout.sizes[layer + 1]
+    errors = layer_units(layout, work.deltas, layer, size, n_rows)
     if n_rows > _FEW_ROWS // 2 or fan_out <= NARROW:
         above = layer_units(layout, work.deltas, layer + 1, fan_out, n_rows)
         product(layer_weights(layout, weights, layer, size, fan_out), above, errors, _WRITE)

@@ -7,9 +7,9 @@ from .arithmetic import exp, log
 from .jit import helper, inlined
 from .lanes import Lanes, at_least, full, keep_first, lane_count, load, store, total, where
 from .matmul import pick
-from .records import ABSOLUTE_ERROR, LOG_LOSS, SOFTMAX, SQUARED_ERROR, Layout, Rows
-from .units import output, slope
-from .views import view
+from .records import ABSOLUTE_ERROR, LOG_LOSS, SOFTMAX, SQUARED_ERROR, Layout, Rows, Workspace
+from .units import activate, slope
+from .views import flat_units, layer_units, view
 
 
 @helper
@@ -42,12 +42,17 @@ def _judge(layout: Layout, a: Lanes, y: Lanes, t: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
-def compare(
-    layout: Layout, data: Rows, rows: Array, sums: Array, deltas: Array
-) -> tuple[float, float]:
+def compare(layout: Layout, data: Rows, rows: Array, work: Workspace) -> tuple[float, float]:
     """Return a tile's loss and SSE, and set the deltas of its output units."""
+    top = len(layout.sizes) - 1
+    sums = layer_units(layout, work.tile.units, top, layout.sizes[top], len(rows))
+    deltas = layer_units(layout, work.deltas, top, layout.sizes[top], len(rows))
     if layout.link == SOFTMAX:
         subtract_normaliser(sums)
+    # The outputs first, in a loop of their own: one long chain would leave the processor waiting.
+    activate(
+        layout.link, flat_units(layout, work.tile.units, top), flat_units(layout, work.deltas, top)
+    )
     weights = view(data.weights, 0, len(data.weights), 1, 1)
     loss = sse = full(sums, 0)
     for b in range(0, sums.shape[1], lane_count(sums)):
@@ -58,8 +63,7 @@ def compare(
                 t = where(first == j, 1, 0)
             else:
                 t = pick(data.targets, rows, j, b) if j else first
-            a = load(sums, (j, b))
-            y = output(layout.link, a)
+            a, y = load(sums, (j, b)), load(deltas, (j, b))
             own_loss, delta = _judge(layout, a, y, t)
             loss += weight * own_loss
             sse += weight * (y - t) * (y - t) * data.sse_weights[j]

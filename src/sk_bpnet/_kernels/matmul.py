@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
@@ -154,3 +155,19 @@ def gather(source: Array, rows: Array, out: Array) -> None:
             store(out, (j, b), pick(source, rows, j, b))
         for j in range(0, 0 if height < lanes else height, lanes):
             _turn(source, rows, out, min(j, height - lanes), b)  # the last square overlaps
+
+
+@helper
+def transpose(source: Array, counting: Array, out: Array) -> None:
+    """Write ``source.T`` to ``out`` and nothing beyond it; ``counting`` is 0, 1, 2 and so on."""
+    (height, width), lanes = out.shape, lane_count(out)
+    if height < lanes or width < lanes:
+        for j in range(height):
+            b = 0
+            while b < width:
+                out[np.uint64(j), np.uint64(b)] = source[np.uint64(b), np.uint64(j)]
+                b += 1
+        return
+    for j in range(0, height, lanes):
+        for b in range(0, width, lanes):
+            _turn(source, counting, out, min(j, height - lanes), min(b, width - lanes))

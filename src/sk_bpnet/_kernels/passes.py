@@ -11,7 +11,7 @@ from .layers import layer_errors, layer_gradient, layer_sums
 from .losses import compare, subtract_normaliser
 from .records import SOFTMAX, Dropout, Inputs, Layout, Rows, Tile, Workspace
 from .units import activate, drop, times_slope
-from .views import fill, layer_units, view
+from .views import fill, flat_units, layer_units, stretch, view
 
 
 @inlined
@@ -21,11 +21,11 @@ def _forward(
     """Fill the tile up to the output units' sums; return the lowest layer that it holds."""
     lowest, n_rows = enter(inputs, layout, weights, rows, tile), len(rows)
     for layer in range(lowest, len(layout.sizes) - 1):
-        size, start = layout.sizes[layer], layout.unit_starts[layer]
+        values = flat_units(layout, tile.units, layer)
         if layer:
-            activate(layout.activation, layer_units(layout, tile.units, layer, size, n_rows))
+            activate(layout.activation, values, values)
         if layer and dropout.share:
-            drop(tile.units, start, size, n_rows, dropout.share, random_key(dropout.key, layer))
+            drop(values, tile.units.shape[1], n_rows, dropout.share, random_key(dropout.key, layer))
         layer_sums(layout, weights, layer, tile, n_rows)
     return lowest
 
@@ -35,14 +35,14 @@ def _pass_back(
     layout: Layout, weights: Array, layer: int, n_rows: int, work: Workspace, dropout: Dropout
 ) -> None:
     """Find a hidden layer's deltas from those above: ``d = s'(a) * (W @ d_above)``."""
-    size = layout.sizes[layer]
-    deltas = layer_units(layout, work.deltas, layer, size, n_rows)
-    layer_errors(layout, weights, layer, work, deltas, n_rows)
-    outputs = layer_units(layout, work.tile.units, layer, size, n_rows)
+    layer_errors(layout, weights, layer, work, n_rows)
+    outputs, deltas = (
+        flat_units(layout, work.tile.units, layer),
+        flat_units(layout, work.deltas, layer),
+    )
     times_slope(layout.activation, outputs, 1 - dropout.share, deltas)
     if dropout.share:
-        key = random_key(dropout.key, layer)
-        drop(work.deltas, layout.unit_starts[layer], size, n_rows, dropout.share, key)
+        drop(deltas, work.deltas.shape[1], n_rows, dropout.share, random_key(dropout.key, layer))
 
 
 @helper
@@ -65,9 +65,7 @@ def sweep(
         part, add = rows[start : start + work.tile.n_rows], start > 0
         dropout = Dropout(dropout.share, random_key(dropout.key, start))
         lowest = _forward(layout, weights, data.inputs, part, work.tile, dropout)
-        sums = layer_units(layout, work.tile.units, top, layout.sizes[top], len(part))
-        deltas = layer_units(layout, work.deltas, top, layout.sizes[top], len(part))
-        tile_loss, tile_sse = compare(layout, data, part, sums, deltas)
+        tile_loss, tile_sse = compare(layout, data, part, work)
         loss, sse = loss + tile_loss, sse + tile_sse
         if not len(gradient):
             continue
@@ -109,7 +107,7 @@ def propagate(
                 store(wanted, (j + extra, b), load(values, (j, b)))
         if function == SOFTMAX:
             subtract_normaliser(wanted)
-        activate(function, wanted)
+        activate(function, stretch(exact, 0, exact.size), stretch(exact, 0, exact.size))
         for b in range(len(part)):
             for j in range(len(wanted)):
                 out[np.uint64(start + b), j] = wanted[j, b]

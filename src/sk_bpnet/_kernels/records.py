@@ -42,6 +42,14 @@ class Scales(NamedTuple):
     bends: Array  # 1 / squash**2
 
 
+class Room(NamedTuple):
+    """Memory for scaling a patch of a table, with a column in each row of whole vectors."""
+
+    raw: Array
+    cells: Array
+    counting: Array
+
+
 class DenseInputs(NamedTuple):
     """Cells, and how each input unit follows from one of them; no ``sources`` for one to one."""
 

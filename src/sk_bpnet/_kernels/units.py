@@ -1,5 +1,7 @@
 """What a unit does to its summed input."""
 
+import numpy as np
+
 from .._typing import Array
 from .arithmetic import exp_parts, uniform
 from .jit import helper, inlined
@@ -8,7 +10,7 @@ from .records import EXP, IDENTITY, RELU, SIGMOID, SOFTMAX, TANH
 
 
 @inlined
-def output(function: int, a: Lanes) -> Lanes:
+def _output(function: int, a: Lanes) -> Lanes:
     """Return ``s(a)``. For a softmax, ``a`` is already less its normaliser."""
     if function == RELU:
         return at_least(a, 0)
@@ -32,27 +34,27 @@ def slope(function: int, y: Lanes) -> Lanes:
 
 
 @helper
-def activate(function: int, values: Array) -> None:
-    """Turn a layer's sums into its outputs."""
-    for b in range(0, values.shape[1], lane_count(values)):
-        for j in range(len(values)):
-            store(values, (j, b), output(function, load(values, (j, b))))
+def activate(function: int, sums: Array, outputs: Array) -> None:
+    """Turn a layer's sums into its outputs, which may be the same memory."""
+    for i in range(0, len(sums), lane_count(sums)):
+        store(outputs, i, _output(function, load(sums, i)))
 
 
 @helper
 def times_slope(function: int, outputs: Array, kept: float, deltas: Array) -> None:
     """Multiply by ``s'(a)``, given outputs that dropout divided by ``kept``."""
-    for b in range(0, deltas.shape[1], lane_count(deltas)):
-        for j in range(len(deltas)):
-            y = load(outputs, (j, b)) * kept
-            store(deltas, (j, b), load(deltas, (j, b)) * slope(function, y))
+    for i in range(0, len(deltas), lane_count(deltas)):
+        store(deltas, i, load(deltas, i) * slope(function, load(outputs, i) * kept))
 
 
 @helper
-def drop(tile: Array, first: int, n_units: int, n_rows: int, share: float, key: int) -> None:
+def drop(values: Array, stride: int, n_rows: int, share: float, key: int) -> None:
     """Silence a ``share`` of a layer's values, and raise the others to make up for it."""
-    real = tile.dtype.type
+    real = values.dtype.type
     threshold, gain = real(2 * share - 1), real(1 / (1 - share))
-    for j in range(n_units):
-        for b in range(n_rows):
-            tile[first + j, b] *= real(0) if uniform(key, j * n_rows + b) < threshold else gain
+    # A full tile is one long run, which is quicker than a short one for each unit.
+    n_runs, length = (1, len(values)) if n_rows == stride else (len(values) // stride, n_rows)
+    for j in range(n_runs):
+        for b in range(length):
+            silent = uniform(key, j * length + b) < threshold
+            values[np.uint64(j * stride + b)] *= real(0) if silent else gain

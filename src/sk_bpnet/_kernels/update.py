@@ -84,10 +84,10 @@ def penalty_of(penalty: Penalty, weights: Array) -> float:
 def sum_of_squares(values: Array, start: int, stop: int) -> float:
     """Return the sum of the squares of ``values[start:stop]``."""
     lanes, rest = lane_count(values), 0.0
-    even = odd = full(values, 0)  # two sums, so that neither waits for the other
-    while start + 2 * lanes <= stop:
-        x, y = load(values, start), load(values, start + lanes)
-        even, odd, start = even + x * x, odd + y * y, start + 2 * lanes
-    for i in range(start, stop):
-        rest += values[i] * values[i]
-    return total(even + odd) + rest
+    a = b = c = d = full(values, 0)  # they take turns, so that none waits for its last addition
+    while start + lanes <= stop:
+        x = load(values, start)
+        a, b, c, d, start = b, c, d, a + x * x, start + lanes
+    while start < stop:
+        rest, start = rest + values[start] * values[start], start + 1
+    return total(a + b + c + d) + rest

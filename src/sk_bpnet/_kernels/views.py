@@ -12,6 +12,26 @@ from .lanes import Emitter, lane_count, primitive
 from .records import Layout
 
 
+def _part(
+    to: Emitter,
+    memory: ir.Value,
+    kind: types.Array,
+    start: ir.Value,
+    end: ir.Value,
+    shape: list[ir.Value],
+    steps: list[ir.Value],
+) -> ir.Value:
+    whole, size = to.array(0, memory), kind.dtype.bitwidth // 8
+    if to.numba.enable_boundscheck:
+        cgutils.do_boundscheck(to.numba, to, end, to.add(whole.nitems, end.type(1)))
+    part, data = to.numba.make_array(kind)(to.numba, to), to.gep(whole.data, [start])
+    strides = [*(to.mul(step, step.type(size)) for step in steps), start.type(size)]
+    to.numba.populate_array(
+        part, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+    )
+    return part._getvalue()
+
+
 def _view(
     to: Emitter,
     memory: ir.Value,
@@ -20,22 +40,12 @@ def _view(
     width: ir.Value,
     stride: ir.Value,
 ) -> ir.Value:
-    whole = to.array(0, memory)
-    if to.numba.enable_boundscheck:
-        end = to.add(to.add(start, to.mul(to.sub(height, height.type(1)), stride)), width)
-        cgutils.do_boundscheck(to.numba, to, end, to.add(whole.nitems, end.type(1)))
-    part, size = (
-        to.numba.make_array(_matrix_of(*to.types))(to.numba, to),
-        to.types[0].dtype.bitwidth // 8,
-    )
-    data, strides = (
-        to.gep(whole.data, [start]),
-        [to.mul(stride, stride.type(size)), stride.type(size)],
-    )
-    to.numba.populate_array(
-        part, data=data, shape=[height, width], strides=strides, itemsize=size, meminfo=None
-    )
-    return part._getvalue()
+    end = to.add(to.add(start, to.mul(to.sub(height, height.type(1)), stride)), width)
+    return _part(to, memory, _matrix_of(*to.types), start, end, [height, width], [stride])
+
+
+def _vector_of(memory: types.Array, *_: types.Type) -> types.Array:
+    return types.Array(memory.dtype, 1, "C")
 
 
 def _matrix_of(memory: types.Array, *_: types.Type) -> types.Array:
@@ -44,6 +54,13 @@ def _matrix_of(memory: types.Array, *_: types.Type) -> types.Array:
 
 # view(memory, start, height, width, stride), all counted in elements of contiguous memory.
 view: Callable[[Array, int, int, int, int], Array] = primitive(_matrix_of, _view)
+
+
+def _stretch(to: Emitter, memory: ir.Value, start: ir.Value, length: ir.Value) -> ir.Value:
+    return _part(to, memory, _vector_of(*to.types), start, to.add(start, length), [length], [])
+
+
+stretch: Callable[[Array, int, int], Array] = primitive(_vector_of, _stretch)
 
 
 @viewer
@@ -57,6 +74,14 @@ def layer_units(layout: Layout, tile: Array, layer: int, height: int, n_rows: in
     """View a layer in a tile, with ``n_rows`` rounded up to whole vectors."""
     width, stride = (n_rows + lane_count(tile) - 1) & -lane_count(tile), tile.shape[1]
     return view(tile, layout.unit_starts[layer] * stride, height, width, stride)
+
+
+@viewer
+def flat_units(layout: Layout, tile: Array, layer: int) -> Array:
+    """View a layer in a tile as one vector, spare rows and all, for work on each element."""
+    return stretch(
+        tile, layout.unit_starts[layer] * tile.shape[1], layout.sizes[layer] * tile.shape[1]
+    )
 
 
 @inlined
