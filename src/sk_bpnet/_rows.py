@@ -12,6 +12,7 @@ from ._typing import Array
 _MOST_REPEATS, _FEW_VISITS = 4, 10_000
 # One row in five judges the penalty, but more than this many would add little.
 _JUDGE_EVERY, _MOST_JUDGES = 5, 4000
+_TARGET_KEY = 1e-9  # so that a target only decides the order among equal rows
 
 
 def as_counts(weights: Array) -> Array:
@@ -46,7 +47,7 @@ def for_fit(rows: Rows, counts: Array, keys: Array | None) -> Rows:
     visits, weights = counts.nonzero()[0].copy(), counts
     if keys is not None:
         repeats, targets = np.maximum(np.rint(counts), 1), rows.targets
-        keys = keys + 1e-9 * np.einsum("ij,j->i", targets, _direction(targets.shape[1]))
+        keys = keys + _TARGET_KEY * np.einsum("ij,j->i", targets, _direction(targets.shape[1]))
         visits = visits[keys[visits].argsort()]
         visits, weights = visits.repeat(repeats[visits].astype(np.intp)), counts / repeats
     weights = (weights / weights[visits].mean()).astype(rows.targets.dtype)
@@ -95,15 +96,13 @@ def set_aside(visits: Array, keys: Array, strata: Array) -> tuple[Array, Array, 
 
 
 def imbalance(rows: Rows, keys: Array, classes: Array) -> float:
-    """Return by what factor the classes' weights shrink the effective number of distinct rows."""
+    """Return by what factor weighting up rare classes shrinks the effective number of rows."""
     classes, keys = classes[rows.visits], keys[rows.visits]
     shares = np.bincount(classes, rows.weights[rows.visits]) / len(classes)
-    if len(shares) == 1:
-        return 1.0
-    distinct = np.bincount(
-        classes[np.unique(keys + 1e-9 * classes, return_index=True)[1]], minlength=len(shares)
-    )
-    return float(distinct.sum() * (shares**2 / np.maximum(distinct, 1)).sum())
+    shares = np.minimum(shares, 1 / len(shares))  # more than that would drown the other classes
+    first = np.unique(keys + _TARGET_KEY * classes, return_index=True)[1]
+    distinct = np.bincount(classes[first], minlength=len(shares))
+    return max(1.0, float(distinct.sum() * (shares**2 / np.maximum(distinct, 1)).sum()))
 
 
 def _ranks_within(strata: Array) -> Array:

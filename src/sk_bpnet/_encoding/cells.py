@@ -46,7 +46,7 @@ def dense(
 
 def _encode(values: Array, first: int, scales: Scales, out: Array) -> bool:
     own_type = out.dtype if values.dtype == out.dtype else np.float64
-    shape = min(values.shape[1], _PATCH), min(padded(len(values)), _PATCH)
+    shape = min(values.shape[1], _PATCH), min(padded(len(values) or 1), _PATCH)
     room = Room(np.zeros(shape, own_type), np.zeros(shape, out.dtype), _COUNTING)
     return _kernels.encode(for_kernel(values, own_type), first, scales, room, out)
 
