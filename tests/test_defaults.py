@@ -110,3 +110,10 @@ def test_a_weak_signal_in_one_column_is_not_lost(seed):
     y = rng.random(3000) < 1 / (1 + np.exp(-0.3 * X[:, 0]))
     scores = BPClassifier(random_state=seed).fit(X, y).decision_function(X)
     assert roc_auc_score(y, scores) > roc_auc_score(y, X[:, 0]) - 0.01
+
+
+def test_sigmoid_units_find_an_interaction():
+    X = np.random.default_rng(0).normal(size=(2000, 4))
+    y = X[:, 0] * X[:, 1] > 0
+    model = BPClassifier(activation="sigmoid", random_state=0).fit(X[:600], y[:600])
+    assert model.score(X[600:], y[600:]) > 0.9

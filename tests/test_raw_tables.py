@@ -275,3 +275,29 @@ def test_a_large_raw_frame_takes_less_memory_than_a_copy_in_float64(make, librar
     model = make(max_iter=1).fit(X[:100], y[:100])
     model.predict(X[:1])
     assert peak_bytes(lambda: model.fit(X, y)) < 0.75 * 8 * n_rows * n_columns
+
+
+def test_relative_weights_do_not_turn_identifiers_into_levels():
+    y = np.arange(300) % 10 == 0
+    frame = pd.DataFrame({"id": [f"c{i}" for i in range(300)], "x": y + np.sin(np.arange(300))})
+    with pytest.warns(UserWarning, match="left out: 'id'"):
+        model = small().fit(frame, y, sample_weight=np.where(y, 5, 0.55))
+    assert all(name.startswith("x") for name in model.input_names_)
+
+
+def test_numbers_with_a_unit_do_not_become_levels():
+    frame = pd.DataFrame({"mass": [f"{50 + i % 40} kg" for i in range(300)]})
+    with pytest.raises(ValueError, match="'mass' holds numbers as text"):
+        small().fit(frame, np.arange(300) % 2)
+
+
+def test_a_stream_names_a_column_that_its_first_chunk_leaves_empty():
+    frame = pd.DataFrame({"a": [1.0, 2.0], "later": np.nan})
+    with pytest.warns(UserWarning, match=r"only gaps in \['later'\]"):
+        small().partial_fit(frame, [0, 1], classes=[0, 1])
+
+
+def test_other_categorical_features_are_refused_on_a_later_call(iris):
+    model = small().fit(*iris).set_params(categorical_features=[0])
+    with pytest.raises(ValueError, match="categorical_features changed"):
+        model.partial_fit(*iris)

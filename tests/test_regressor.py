@@ -284,3 +284,33 @@ def test_predictions_are_finite_for_any_finite_input(hill, loss, squash):
     model = small_regressor(loss=loss, squash=squash).fit(*hill)
     for factor in (1e5, -1e40, 1e308):
         assert np.isfinite(model.predict(factor * hill[0])).all()
+
+
+def test_poisson_keeps_the_mean_of_rare_events():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 4))
+    y = rng.poisson(0.015 * np.exp(X[:, 0] / 2))
+    predicted = BPRegressor(loss="poisson", random_state=0).fit(X, y).predict(X)
+    assert predicted.mean() == pytest.approx(y.mean(), rel=0.2)
+
+
+def test_absolute_error_ignores_wild_targets_among_few_distinct_values():
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    y = (X[:, 0] > 0) * 1.0
+    model = BPRegressor(loss="absolute_error", random_state=0).fit(X, np.r_[1e6, 2e6, y[2:]])
+    assert model.score(X, y) > 0.85
+
+
+def test_small_chunks_learn_a_column_and_a_target_that_were_constant_at_first():
+    X = 1e-3 * np.random.default_rng(0).normal(size=(5000, 2))
+    X[:400, 0] = 0
+    model = BPRegressor(loss="absolute_error", random_state=0)
+    for chunk in np.split(X, 500):
+        model.partial_fit(chunk, chunk[:, 0])
+    assert model.score(X[400:], X[400:, 0]) > 0.9
+
+
+def test_heavy_tailed_targets_are_not_taken_for_a_blow_up(recwarn):
+    X = np.random.default_rng(0).normal(size=(600, 4))
+    BPRegressor(loss="absolute_error", random_state=0).fit(X, np.exp(4 * X[:, 0]))
+    assert not recwarn

@@ -24,6 +24,7 @@ from sk_bpnet import BPClassifier
         {"random_state": np.random.RandomState(0)},
     ],
 )
+@pytest.mark.filterwarnings("ignore:Every epoch raised")  # as the first three do at alpha=8
 def test_four_fits_of_three_epochs_equal_one_of_twelve(iris, params):
     parts = pickle.loads(pickle.dumps(small(max_iter=3, warm_start=True, **params)))
     whole = small(max_iter=12, **params).fit(*iris)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._heads import Head
+from ._heads import Head, Labels
 from ._kernels import records
 from ._rows import root_mean_square
 from ._tiles import unit_values
@@ -38,7 +38,9 @@ class Problem(NamedTuple):
     rows_needed: int = _ENOUGH_ROWS
 
 
-def diagnose(job: Job, head: Head, start: State, result: Result) -> Problem | None:
+def diagnose(
+    job: Job, head: Head, start: State, result: Result, standardized: bool
+) -> Problem | None:
     """Look at the trained model on a sample of its rows."""
     visits, end, rule = job.data.visits, result.state, job.rule
     sample = visits[:: -(-len(visits) // _SAMPLE_ROWS)].copy()
@@ -47,6 +49,8 @@ def diagnose(job: Job, head: Head, start: State, result: Result) -> Problem | No
         for layer in range(1, len(job.layout.sizes))
     )
     size = float(np.abs(sums).mean())
+    # Real targets may be large. Only for probabilities do large sums claim certainty.
+    claim = size if isinstance(head, Labels) else 0.0
     loss = result.curves[-1, records.LOSS] / head.loss_of_guessing(job.data)
     cause = (
         f"The likely cause is too large a learning rate (alpha={rule.alpha:g}, mc={rule.mc:g}): "
@@ -54,7 +58,8 @@ def diagnose(job: Job, head: Head, start: State, result: Result) -> Problem | No
     )
     # A high loss is not training's doing if the weights hardly moved: the fit was
     # short, or a stream's chunk surprised a sound model.
-    if not size < _ABSURD_SUMS or (_is_overconfident(size, loss) and _moved_far(start, end)):
+    absurd = not size < _ABSURD_SUMS and (claim or loss > 1)
+    if absurd or (_is_overconfident(claim, loss) and _moved_far(start, end)):
         return Problem(
             f"Training blew up: the loss is {loss:.3g} times that of guessing, and the output "
             f"units' summed inputs average {size:.3g} in size. {cause}",
@@ -70,7 +75,7 @@ def diagnose(job: Job, head: Head, start: State, result: Result) -> Problem | No
     if loss > _LEARNED and (dead := _dead_layer(job.layout.activation, hidden)):
         return Problem(f"{dead}. {cause}")
     stuck = loss > _HARDLY_LEARNED and end.steps > _STEPS_TO_LEARN
-    if stuck and root_mean_square(job.data.inputs, sample) > _RAW_SIZE:
+    if stuck and not standardized and root_mean_square(job.data.inputs, sample) > _RAW_SIZE:
         return Problem(
             "Training did hardly better than guessing. The likely cause is that X is not "
             "standardised: use standardize=True."

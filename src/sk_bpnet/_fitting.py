@@ -184,9 +184,8 @@ def _warn_if_sorted(tally: Tally, head: Head, table: Table) -> Tally:
 
 def _train(call: Call, draft: Draft, job: Job, curves: Curves) -> Model:
     start, result = _best_run(call, draft, job)
-    tally = _warn_if_troubled(
-        draft.tally, diagnose(job, draft.head, start, result), len(job.data.visits)
-    )
+    problem = diagnose(job, draft.head, start, result, call.settings.standardize)
+    tally = _warn_if_troubled(draft.tally, problem, len(job.data.visits))
     best_iter = None
     if job.validates:  # if no epoch did better, the one that a warm fit started from
         incoming = call.earlier.report.best_iter if call.earlier else None

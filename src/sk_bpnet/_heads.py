@@ -256,7 +256,8 @@ class Real(Head):
             return self.statistics.centre_and_spread()
         mean, scale = self.statistics.mean_, self.statistics.scale_
         if self.loss == "poisson":
-            return np.zeros_like(mean), mean
+            # The size of a typical event, so that rare ones give no huge gradient to be clipped.
+            return np.zeros_like(mean), mean + self.statistics.var_ / np.where(mean > 0, mean, 1)
         return mean, np.where(scale == np.sqrt(self.statistics.var_), scale, 0)
 
     @property

@@ -16,6 +16,7 @@ from ._tiles import MOST_TILE_ROWS, aligned_zeros, padded
 from ._typing import Array
 
 MAX_WEIGHTS = 200_000_000
+_SIGMOID_GAIN = 4  # with small start weights a sigmoid is linear, and finds no curve to follow
 FUNCTIONS = {
     "sigmoid": records.SIGMOID,
     "tanh": records.TANH,
@@ -134,16 +135,18 @@ def start_weights(
         layer *= 2
         layer -= 1
     if init == "fan_in":
-        _scale_to_fan_in(layers, input_scale)
+        _scale_to_fan_in(
+            layers, input_scale, _SIGMOID_GAIN if layout.activation == records.SIGMOID else 1
+        )
     return flatten(layout, layers, dtype)
 
 
-def _scale_to_fan_in(layers: list[Array], input_scale: float) -> None:
+def _scale_to_fan_in(layers: list[Array], input_scale: float, gain: float) -> None:
     *hidden, output = layers
     for layer in hidden:
         fan_in, fan_out = layer[:-1].shape
         # Many units on very few inputs move as one, and with large weights they overshoot.
-        layer[:-1] *= (3 / max(fan_in, fan_out / 16)) ** 0.5
+        layer[:-1] *= gain * (3 / max(fan_in, fan_out / 16)) ** 0.5
         # The first layer's biases spread its kinks over the data, and the later ones keep
         # ReLU units alive. Neither may drown small inputs.
         layer[-1] = input_scale * (layer[-1] / 2 if layer is hidden[0] else 1 / 4)

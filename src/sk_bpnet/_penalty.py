@@ -19,6 +19,8 @@ from ._typing import Array
 # overconfidence, up to a limit, and by this share of the way to what the noise suggests.
 _PER_STANDARD_ERROR, _LARGEST_STEP, _PULL = 0.4, 1.3, 0.4
 _WEAKEST, _STRONGEST = 1 / 50, 24  # against the start
+# Early on there is time to undo a mistake, so starved outputs get a far larger step.
+_EARLY_STAGES, _RESCUE_STEP = 2, 3.9
 _WILD = 3  # an error, in standard deviations of the target, that no one row may exceed
 _FLAT = 0.002  # outputs with less than this share of the targets' variance have been starved
 _LARGEST_DECAY = 0.5  # a step must not overshoot zero
@@ -68,13 +70,13 @@ def revised(
     """Return the penalty to follow stage number ``stage``, counted from 1."""
     strength = tuning.strength / stages.start
     if stage <= stages.n_judged:
-        strength *= 2 ** _verdict(stages, layout, weights, strength)
+        strength *= 2 ** _verdict(stages, layout, weights, strength, stage)
     strength = stages.start * min(max(strength, _WEAKEST), _STRONGEST)
     shares = _shares(layout, weights, stages.sharing) if stages.sharing else None
     return Tuning(min(strength, _LARGEST_DECAY / decay) if decay else strength, shares)
 
 
-def _verdict(stages: Stages, layout: Layout, weights: Array, strength: float) -> float:
+def _verdict(stages: Stages, layout: Layout, weights: Array, strength: float, stage: int) -> float:
     """Return the change in log2 of the strength that the judges ask for."""
     judges = stages.judges
     sums, outputs = (
@@ -88,7 +90,7 @@ def _verdict(stages: Stages, layout: Layout, weights: Array, strength: float) ->
     errors = outputs - targets
     variance = _mean_square(targets - own @ targets.clip(-_WILD, _WILD), own)
     if _mean_square(outputs - own @ outputs, own) < _FLAT * variance:
-        return -_LARGEST_STEP
+        return -_RESCUE_STEP if stage <= _EARLY_STAGES else -_LARGEST_STEP
     deltas = np.sign(errors) if layout.loss == ABSOLUTE_ERROR else errors.clip(-_WILD, _WILD)
     z = _overconfidence(deltas, sums - own @ sums, own, stages.groups)
     noise = min(1.0, _mean_square(errors, own) / variance) if variance else 0.0

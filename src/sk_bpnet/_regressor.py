@@ -42,11 +42,12 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     n_outputs_ : int
         The number of targets.
     target_center_ : ndarray of shape (n_outputs,)
-        A prediction is ``target_center_ + target_scale_ * output``. This is the mean, a
-        robust one under ``"absolute_error"``, and 0 under ``"poisson"``.
+        A prediction is ``target_center_ + target_scale_ * output``. This is the mean, the
+        median under ``"absolute_error"``, and 0 under ``"poisson"``.
     target_scale_ : ndarray of shape (n_outputs,)
-        The sample standard deviation, a robust one under ``"absolute_error"``, and the mean
-        under ``"poisson"``. It is 0 for a target that has no spread to learn.
+        The sample standard deviation, a robust one under ``"absolute_error"``, and
+        ``mean + variance / mean`` under ``"poisson"``. It is 0 for a target that has no
+        spread to learn.
     out_activation_ : {"identity", "exp"}
         The output units' function.
     %(attributes)s

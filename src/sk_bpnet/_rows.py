@@ -15,19 +15,26 @@ _JUDGE_EVERY, _MOST_JUDGES = 5, 4000
 _TARGET_KEY = 1e-9  # so that a target only decides the order among equal rows
 
 
+def are_counts(weights: Array) -> bool:
+    """Tell whether weights stand for repeated rows: whole numbers, and not too large."""
+    return bool(weights.sum() <= _most_visits(weights) and (weights == np.rint(weights)).all())
+
+
+def _most_visits(weights: Array) -> int:
+    return max(_MOST_REPEATS * int(np.count_nonzero(weights)), _FEW_VISITS)
+
+
 def as_counts(weights: Array) -> Array:
     """Return how many rows each row stands for, without making the table much larger.
 
-    Whole numbers are counts already. Of relative weights the median counts as one
-    row, so that their scale does not matter and a few heavy rows drown no others.
+    Of relative weights the median counts as one row, so that their scale does not matter and
+    a few heavy rows drown no others.
     """
-    n_rows, total = int(np.count_nonzero(weights)), weights.sum()
-    limit = max(_MOST_REPEATS * n_rows, _FEW_VISITS)
-    if total <= limit and (weights == np.rint(weights)).all():
+    if are_counts(weights):
         return weights
-    shares = weights / total
-    typical: float = max(float(np.median(shares[weights > 0])), 1 / limit)
-    return np.asarray(shares * np.maximum(1 / typical, n_rows))
+    shares = weights / weights.sum()
+    typical: float = max(float(np.median(shares[weights > 0])), 1 / _most_visits(weights))
+    return np.asarray(shares * max(1 / typical, np.count_nonzero(weights)))
 
 
 def in_given_order(rows: Rows, weights: Array) -> Rows:

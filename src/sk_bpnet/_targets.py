@@ -13,6 +13,7 @@ from ._typing import Array
 # In fewer rows, real classes may well be nearly all distinct. Both values are scikit-learn's.
 _ROWS_TO_TELL = 20
 _DISTINCT_SHARE = 0.5
+_LARGEST_TARGET = 1e145  # so that a sum of squares stays finite
 
 
 def check_labels(y: object, name: str) -> Array:
@@ -114,6 +115,8 @@ def check_real_values(y: object, name: str) -> Array:
         raise ValueError(f"{name} contains NaN. Drop the rows with a missing target.")
     if np.isinf(values).any():
         raise ValueError(f"{name} contains infinity, but every target must be finite.")
+    if np.abs(values).max(initial=0) > _LARGEST_TARGET:
+        raise ValueError(f"{name} has values beyond {_LARGEST_TARGET:g}. Rescale it.")
     return values
 
 

@@ -35,7 +35,7 @@ _COUNT_BITS = 36
 _NUMBER = re.compile(
     r"[-+\u2212(<>\s$€£¥₹]*"
     r"(\d+([.,]\d*)?|[.,]\d+|\d{1,3}(,\d\d)*([.,'\s]\d{3})+([.,]\d+)?)(e[-+]?\d+)?"
-    r"[)%\s$€£¥₹]*",
+    r"([)%\s$€£¥₹]*|\s[^\d\s]{1,4})",  # a sign or a short unit
     re.IGNORECASE,
 )
 

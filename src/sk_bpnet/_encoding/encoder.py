@@ -10,7 +10,7 @@ from scipy import sparse
 
 from .._data import Header, check_finite, check_numbers, check_sparse, for_kernel
 from .._kernels.records import DenseInputs, Inputs, Scales
-from .._rows import as_counts
+from .._rows import are_counts
 from .._settings import Settings
 from .._standardizer import Standardizer, unfitted, with_rows
 from .._typing import Array, Csr, FloatType
@@ -217,7 +217,8 @@ def learn_encoder(
 def _learn_table(
     settings: Settings, table: object, header: Header, weights: Array, evidence_per_row: int
 ) -> tuple[Encoder, Source]:
-    counts = as_counts(weights)
+    # Relative weights say nothing about how often a value has been seen.
+    counts = weights if are_counts(weights) else (weights > 0).astype(np.float64)
     schema, blocks = learn_schema(table, counts, settings.categorical_features or None)
     sketch = Sketch.empty(header.n_features).after(_measurements(schema, blocks), weights)
     lines = scales.broken(sketch, _is_category(schema), settings.squash)

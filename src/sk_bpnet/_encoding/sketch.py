@@ -15,8 +15,9 @@ N_KNOTS = 33
 _LONGEST = 4
 _RANK_SHARE = 0.5  # in a column that has stretches of twice that length
 _SORTED_CELLS = 2**15  # at a time, unless one column has more
-# A stream's chunk moves the sketch while few rows have been seen, or if it is a fair share of
-# them. Smaller ones could hardly move a quantile, and would take longer to add than to learn.
+# A stream's chunk moves the sketch while few rows have been seen, if it is a fair share of
+# them, or if it goes beyond them. Others could hardly move a quantile, and would take longer to
+# add than to learn.
 _SETTLING_ROWS, _TELLING_SHARE = 256, 1 / 16
 
 
@@ -42,7 +43,8 @@ class Sketch(NamedTuple):
     def after(self, blocks: Sequence[Block], weights: Array) -> "Sketch":
         """Return the sketch once it has seen these rows too. Gaps are passed over."""
         n_rows = int(np.count_nonzero(weights))
-        if self.n_rows >= _SETTLING_ROWS and n_rows < _TELLING_SHARE * self.n_rows:
+        is_slight = self.n_rows >= _SETTLING_ROWS and n_rows < _TELLING_SHARE * self.n_rows
+        if is_slight and all(map(self._covers, blocks)):
             return self
         knots, masses = np.zeros((2, len(self.knots), N_KNOTS))
         for columns, values in _by_column(blocks, len(weights)):
@@ -50,6 +52,10 @@ class Sketch(NamedTuple):
             _kernels.summarise(*self._sorted(columns, values, weights), *own)
             knots[columns], masses[columns] = own
         return Sketch(knots, masses, self.n_rows + n_rows)
+
+    def _covers(self, block: Block) -> bool:
+        low, high = self.knots[block.columns, 0], self.knots[block.columns, -1]
+        return not ((block.values < low) | (block.values > high)).any()
 
     def _sorted(self, columns: Array, values: Array, weights: Array) -> tuple[Array, Array]:
         masses = np.tile(weights, (len(columns), 1))
@@ -82,7 +88,7 @@ class Sketch(NamedTuple):
         normal = np.diff(ndtri(ranks)) * (lengths > 0)
         with np.errstate(over="ignore"):
             spreads = _ratio(lengths, normal)
-            typical = _lower_median(spreads)
+            typical = _median(spreads, np.minimum(shares[:, :-1], shares[:, 1:]))
             own = spreads / typical
         blend = _RANK_SHARE * np.clip(own.max(axis=1, keepdims=True) / _LONGEST - 1, 0, 1)
         rises = normal * (blend + (1 - blend) * np.minimum(own, _LONGEST))
@@ -92,11 +98,9 @@ class Sketch(NamedTuple):
         return Line((heights - mean) / sd, (1 / typical / sd)[:, 0])
 
     def centre_and_spread(self) -> tuple[Array, Array]:
-        """Return a mean and a standard deviation that wild cells hardly move; 0 if constant."""
-        heights, slopes = self.line()
-        middle = np.arange(len(slopes)), (self.shares.cumsum(axis=1) >= 0.5).argmax(axis=1)
-        varies = self.knots[:, -1] > self.knots[:, 0]
-        return self.knots[middle] - heights[middle] / slopes, varies / slopes
+        """Return the median, and a spread that wild cells hardly move; 0 if constant."""
+        medians = _median(self.knots, self.masses)[:, 0] * self.masses.any(axis=1)
+        return medians, (self.knots[:, -1] > self.knots[:, 0]) / self.line().slopes
 
 
 def _by_column(blocks: Sequence[Block], n_rows: int) -> Iterator[tuple[Array, Array]]:
@@ -112,8 +116,11 @@ def _ratio(top: Array, bottom: Array) -> Array:
     return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
 
 
-def _lower_median(values: Array) -> Array:
-    """Return that of each row's positive values, as a column; 1 if it has none."""
-    counts = np.count_nonzero(values > 0, axis=1, keepdims=True)
-    middle = np.take_along_axis(np.sort(values), -1 - counts // 2, axis=1)
-    return np.where(counts > 0, middle, 1.0)
+def _median(values: Array, weights: Array) -> Array:
+    """Return each row's weighted lower median, as a column; 1 if it has no weight."""
+    order = values.argsort()
+    passed = np.take_along_axis(weights, order, 1).cumsum(axis=1)
+    middle = (passed >= passed[:, -1:] * (0.5 - 1e-9)).argmax(axis=1, keepdims=True)
+    return np.where(
+        passed[:, -1:] > 0, np.take_along_axis(values, np.take_along_axis(order, middle, 1), 1), 1.0
+    )
