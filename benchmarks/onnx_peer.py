@@ -1,11 +1,11 @@
-"""A fitted plain network as the leanest float32 graph, in onnxruntime with its default threads."""
+"""A fitted plain network as the leanest float32 graph, in onnxruntime."""
 
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 
-def session_for(model):
+def session_for(model, n_threads=0):
     """Return a session that z-scores, squashes and applies the layers of a ReLU classifier."""
     nodes, constants = [], []
 
@@ -32,4 +32,6 @@ def session_for(model):
     ]
     graph = helper.make_graph(nodes, "network", *ends, constants)
     made = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
-    return onnxruntime.InferenceSession(made.SerializeToString())
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = n_threads  # 0 is its default, all cores
+    return onnxruntime.InferenceSession(made.SerializeToString(), options)

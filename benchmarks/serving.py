@@ -8,6 +8,7 @@ from machine import print_table
 from onnx_peer import session_for
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from synthetic import raw_frame, synthetic, synthetic_text
+from threadpoolctl import threadpool_limits
 from timing import ms, pair, seconds
 
 from sk_bpnet import BPClassifier, BPRegressor
@@ -29,6 +30,10 @@ def _against_onnxruntime():
     for n_rows in (1, 2000, 200_000):
         tasks = partial(model.predict_proba, X[:n_rows]), partial(run, {"X": X[:n_rows]})
         yield _row(f"{n_rows:,} × 48 float32, `plain`", "onnxruntime", *tasks)
+    alone = partial(session_for(model, n_threads=1).run, None, {"X": X[:2000]})
+    with threadpool_limits(1):
+        tasks = partial(model.predict_proba, X[:2000]), alone
+        yield _row("2,000 × 48 float32, `plain`, one thread each", "onnxruntime", *tasks)
 
 
 def _against_mlp():

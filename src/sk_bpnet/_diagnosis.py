@@ -4,6 +4,8 @@ The thresholds lie between what ordinary fits and fits at wild rates show, over 
 activations, losses and batch sizes. A loss is measured against that of guessing.
 """
 
+from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,11 +46,9 @@ def diagnose(
     """Look at the trained model on a sample of its rows."""
     visits, end, rule = job.data.visits, result.state, job.rule
     sample = visits[:: -(-len(visits) // _SAMPLE_ROWS)].copy()
-    *hidden, sums = (
-        unit_values(job.layout, end.model, job.data.inputs, sample, layer)
-        for layer in range(1, len(job.layout.sizes))
-    )
-    size = float(np.abs(sums).mean())
+    values = partial(unit_values, job.layout, end.model, job.data.inputs, sample)
+    top = len(job.layout.sizes) - 1
+    size = float(np.abs(values(top)).sum()) / len(sample) / head.n_outputs
     # Real targets may be large. Only for probabilities do large sums claim certainty.
     claim = size if isinstance(head, Labels) else 0.0
     loss = result.curves[-1, records.LOSS] / head.loss_of_guessing(job.data)
@@ -72,7 +72,7 @@ def diagnose(
             f"Training learned next to nothing, because alpha={rule.alpha:g} is tiny. Here alpha "
             "is the learning rate; the penalty that scikit-learn's MLP calls alpha is l2."
         )
-    if loss > _LEARNED and (dead := _dead_layer(job.layout.activation, hidden)):
+    if loss > _LEARNED and (dead := _dead_layer(job.layout.activation, map(values, range(1, top)))):
         return Problem(f"{dead}. {cause}")
     stuck = loss > _HARDLY_LEARNED and end.steps > _STEPS_TO_LEARN
     if stuck and not standardized and root_mean_square(job.data.inputs, sample) > _RAW_SIZE:
@@ -101,7 +101,7 @@ def _rate_is_too_small(job: Job, start: State, end: State) -> bool:
     return many and rate <= _TINY_RATE and rate * end.steps < _SHORT_WAY
 
 
-def _dead_layer(activation: int, hidden: list[Array]) -> str:
+def _dead_layer(activation: int, hidden: Iterable[Array]) -> str:
     for number, outputs in enumerate(hidden, 1):
         if activation == records.RELU:
             learning = outputs > 0

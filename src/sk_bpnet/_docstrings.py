@@ -76,8 +76,9 @@ default="from_dtype"
         the updates but at most this many. 0 predicts with the latest weights.
     init : {"fan_in", "uniform"} or (coefs, intercepts), default="fan_in"
         The start weights. ``"fan_in"`` draws hidden weights uniformly within
-        ``±sqrt(3 / max(fan_in, fan_out / 16))`` and output weights within
-        ``±sqrt(6 / fan_in)``, with small biases. ``"uniform"`` draws everything within ±1.
+        ``±sqrt(3 / max(fan_in, fan_out / 16))``, four times that for sigmoid units, and output
+        weights within ``±sqrt(6 / fan_in)``, with small biases. ``"uniform"`` draws everything
+        within ±1.
     n_init : int, default=1
         Train a new model from this many start weights and keep the one with the
         lowest loss: on the validation rows with ``early_stopping``, else in training.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
@@ -12,6 +13,7 @@ from ._typing import FloatType
 Auto: TypeAlias = Literal["auto"]
 ClassWeight: TypeAlias = Mapping[Hashable, float] | Literal["balanced"] | None
 Init: TypeAlias = str | tuple[Sequence[ArrayLike], Sequence[ArrayLike]]
+_INTS, _FLOATS, _BOOLS = (int, np.integer), (float, np.floating), (bool, np.bool_)
 
 
 class _Allowed(NamedTuple):
@@ -26,11 +28,11 @@ class _Allowed(NamedTuple):
 
 def is_int(value: object) -> TypeGuard[int]:
     """Tell whether ``value`` is a whole number that a kernel can take."""
-    return isinstance(value, int | np.integer) and type(value) is not bool and int(value) < 2**63
+    return isinstance(value, _INTS) and type(value) is not bool and int(value) < 2**63
 
 
 def _is_number(value: object) -> TypeGuard[float]:
-    return (isinstance(value, float | np.floating) and math.isfinite(value)) or is_int(value)
+    return (isinstance(value, _FLOATS) and math.isfinite(value)) or is_int(value)
 
 
 def _number(text: str, within: Callable[[float], bool]) -> _Allowed:
@@ -63,7 +65,7 @@ def _is_float_type(value: object) -> bool:
 
 _NONE = _Allowed(lambda v: v is None, "None")
 _AUTO = _word("auto")
-_FLAG = _Allowed(lambda v: isinstance(v, bool | np.bool_), "True or False")
+_FLAG = _Allowed(lambda v: isinstance(v, _BOOLS), "True or False")
 _POSITIVE = _number("> 0", lambda v: v > 0)
 _NOT_NEGATIVE = _number(">= 0", lambda v: v >= 0)
 _SHARE = _number("in [0, 1)", lambda v: 0 <= v < 1)
@@ -144,18 +146,22 @@ class Settings(NamedTuple):
         )
 
 
-_ALLOWED = {name: hint.__metadata__[0] for name, hint in Settings.__annotations__.items()}
+@cache
+def _allowed(losses: tuple[str, ...]) -> dict[str, _Allowed]:
+    annotated = {name: hint.__metadata__[0] for name, hint in Settings.__annotations__.items()}
+    return annotated | {"loss": _word(*losses)}
 
 
-def check_settings(params: Mapping[str, Any], losses: Sequence[str]) -> Settings:
+def check_settings(params: Mapping[str, Any], losses: tuple[str, ...]) -> Settings:
     """Refuse a bad value, naming the parameter and what it allows."""
     values: dict[str, Any] = {}
-    for name, allowed in (_ALLOWED | {"loss": _word(*losses)}).items():
-        value = params.get(name)
+    for name, allowed in _allowed(losses).items():
+        value = values[name] = params.get(name)
         if not allowed.accepts(value):
             raise ValueError(f"{name} must be {allowed.text}; got {value!r}.")
-        values[name] = value.item() if isinstance(value, np.generic) else value
-    settings = Settings(**values | _one_spelling(params))
+        if isinstance(value, np.generic):
+            values[name] = value.item()
+    settings = Settings._make((values | _one_spelling(params)).values())
     _check_combinations(settings)
     return settings
 

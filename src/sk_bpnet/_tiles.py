@@ -2,6 +2,7 @@
 
 import math
 from ctypes import addressof, c_char
+from typing import cast
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -33,7 +34,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Allocate on a cache line: vector loads that straddle two take twice as long."""
     memory = np.zeros(math.prod(shape) + _CACHE_LINE, dtype)
     return np.ndarray(
-        shape, dtype, memory, -addressof(c_char.from_buffer(memory.data)) % _CACHE_LINE
+        shape, dtype, memory, -addressof(c_char.from_buffer(cast(bytearray, memory))) % _CACHE_LINE
     )
 
 
@@ -45,7 +46,7 @@ def make_tile(layout: Layout, inputs: Inputs, n_rows: int, dtype: DTypeLike) -> 
         n_turns = -(-n_rows // _most_rows(layout, inputs, height))
         n_rows = min(n_rows, 2 * PAD * -(-n_rows // (2 * PAD * n_turns)))
     stride, widest = padded(n_rows), max(PAD, *layout.strides.tolist())
-    memory = aligned_zeros(((height + 2 * widest) * stride,), dtype)
+    memory = aligned_zeros((height * stride + widest * (stride + 1),), dtype)
     return Tile(
         n_rows, memory[: height * stride].reshape(height, stride), memory[height * stride :]
     )

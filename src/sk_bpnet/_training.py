@@ -181,21 +181,18 @@ def _work(job: Job) -> int:
 
 def _make_run(job: Job, state: State) -> Run:
     progress = np.zeros(1, records.PROGRESS)
+    record = progress[0]
     for name in _COUNTERS:
-        progress[name] = getattr(state, name)
-    progress["lowest_watched"] = np.inf
+        record[name] = getattr(state, name)
+    record["lowest_watched"] = np.inf
     # A resumed model may be better than any epoch to come.
-    progress["best_loss"] = watched_loss(job, state) if job.validates and state.epochs else np.inf
+    record["best_loss"] = watched_loss(job, state) if job.validates and state.epochs else np.inf
 
-    def copy(needed: bool) -> Array:
-        source = state.parameters if needed else state.parameters[:0]
-        own = aligned_zeros(source.shape, source.dtype)
-        own[:] = source
-        return own
-
-    return Run(
-        copy(True), copy(job.watch.adaptive), copy(job.validates), progress, np.empty((0, 3))
-    )
+    parameters = aligned_zeros(state.parameters.shape, state.parameters.dtype)
+    parameters[:] = state.parameters
+    before_epoch = parameters.copy() if job.watch.adaptive else parameters[:0]
+    best = parameters.copy() if job.validates else parameters[:0]
+    return Run(parameters, before_epoch, best, progress, np.empty((0, 3)))
 
 
 def _n_parts(job: Job) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._typing import Array
-from .jit import by_type, helper, inlined
+from .jit import by_type, inlined
 from .lanes import at_least, at_most, lane_count, load, store, where
 from .layers import turned_deltas
 from .matmul import gather
@@ -14,6 +14,7 @@ from .records import (
     HIGH,
     IS_LEVEL,
     LOW,
+    NARROW,
     SHIFT,
     SLOPE,
     DenseInputs,
@@ -22,7 +23,9 @@ from .records import (
     Tile,
     Workspace,
 )
-from .views import fill, layer_units, layer_weights, view
+from .views import fill, layer_units, layer_weights, stretch, view
+
+_CLEARED_AT_ONCE = 4096
 
 
 @inlined
@@ -51,16 +54,17 @@ def _enter_dense(
     return 0
 
 
-@helper
+@inlined
 def _add_row(target: Array, i: int, factor: float, source: Array, k: int) -> None:
     """Add a multiple of ``source[k]`` to ``target[i]``."""
-    width, j = min(target.shape[1], source.shape[1]), 0
-    while j + lane_count(target) <= width:
+    width, row, own = min(target.shape[1], source.shape[1]), np.uint64(i), np.uint64(k)
+    if target.shape[1] <= NARROW:
+        for j in range(NARROW):
+            if j < width:
+                target[row, j] += factor * source[own, j]
+        return
+    for j in range(0, width, lane_count(target)):
         store(target, (i, j), load(target, (i, j)) + load(source, (k, j)) * factor)
-        j += lane_count(target)
-    while j < width:
-        target[np.uint64(i), np.uint64(j)] += factor * source[np.uint64(k), np.uint64(j)]
-        j += 1
 
 
 def _enter_sparse(
@@ -92,15 +96,22 @@ def _leave_sparse(
 ) -> None:
     G = layer_weights(layout, gradient, 0, layout.sizes[0] + 1, layout.strides[0])
     deltas = turned_deltas(layout, 0, work.deltas, work.tile, len(rows))
-    if not add:
-        fill(gradient[: G.size], 0.0)
+    width = min(G.shape[1], deltas.shape[1])
+    total = view(work.tile.spare, len(work.tile.spare) - width, 1, width, width)
+    fill(stretch(work.tile.spare, len(work.tile.spare) - width, width), 0.0)
+    for b in range(len(rows)):
+        _add_row(total, 0, gradient.dtype.type(1), deltas, b)
+    cleared = G.size if add else 0
+    for at in range(len(inputs.offsets)):
+        row = inputs.offset_indices[at]
+        if cleared < (row + 1) * G.shape[1]:  # a stretch at a time, while it stays in the cache
+            length = min(max((row + 1) * G.shape[1] - cleared, _CLEARED_AT_ONCE), G.size - cleared)
+            fill(stretch(gradient, cleared, length), 0.0)
+            cleared += length
+        _add_row(G, row, inputs.offsets[at], total, 0)
     for b in range(len(rows)):
         for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
             _add_row(G, inputs.indices[at], inputs.data[at], deltas, b)
-        if b:  # the first row becomes the sum, which the offsets take
-            _add_row(deltas, 0, gradient.dtype.type(1), deltas, b)
-    for at in range(len(inputs.offsets)):
-        _add_row(G, inputs.offset_indices[at], inputs.offsets[at], deltas, 0)
 
 
 # Put rows into a tile, and return the layer that this fills: the inputs, or the sums above them.
