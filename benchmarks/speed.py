@@ -20,7 +20,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from synthetic import synthetic, synthetic_text
 from threadpoolctl import threadpool_limits
-from timing import ALPHA, MC, ms, pair, seconds
+from timing import MC, ms, pair, peer_rate, seconds
 
 from sk_bpnet import BPClassifier
 
@@ -40,7 +40,7 @@ def race(X, y, hidden, activation, batch_size, epochs):
     if HAS_JAX:
         from jax_peer import JaxNetwork
 
-        jax = JaxNetwork(X, y, hidden, activation, batch_size, epochs, ALPHA * (1 - MC), MC)
+        jax = JaxNetwork(X, y, hidden, activation, batch_size, epochs, peer_rate(batch_size), MC)
         tasks.append(jax.fit)
     times = seconds(*tasks)
     scores = [ours.score(X, y), mlp.score(X, y), *([jax.accuracy()] if HAS_JAX else [])]
@@ -136,13 +136,11 @@ def options():
     labels = np.column_stack([y % 2, y > 4, y % 3 == 0]).astype(int)
     weights = np.random.default_rng(0).uniform(0.1, 3, len(y))
     net, stop = ((100,), "relu", 32, 20), {"early_stopping": True, "n_iter_no_change": 20}
-    # Both get the same step per row; at the full rate MLPClassifier would diverge.
-    online = {"learning_rate_init": ALPHA * (1 - MC) / 32}
     petals, species = datasets.load_iris(return_X_y=True)
     textbook = BPClassifier.textbook(random_state=0), pair((3,), "logistic", 150, 2000)[1]
     text = synthetic_text(5000, 20_000, 10)
     cases = {
-        "online, digits": (pair((100,), "relu", 1, 3, theirs=online), X, y, None),
+        "online, digits": (pair((100,), "relu", 1, 3), X, y, None),
         "float64": (pair(*net, ours={"dtype": "float64"}), X, y, None),
         "multilabel": (pair(*net), X, labels, None),
         "`sample_weight`": (pair(*net), X, y, weights),

@@ -32,13 +32,18 @@ def ms(duration):
     return f"{duration * 1e3:,.0f}" if duration > 0.1 else f"{duration * 1e3:.3g}"
 
 
+def peer_rate(batch_size):
+    """Return the undamped rate that takes our steps, which are smaller on small batches."""
+    return ALPHA * (1 - MC) * min(1, batch_size / BPClassifier().full_step_rows)
+
+
 def pair(hidden, activation, batch_size, epochs, ours=None, theirs=None, with_mean=True):
     """Return our model and a scaled MLPClassifier with the same network, steps and epochs."""
     same = {"activation": activation, "batch_size": batch_size, "max_iter": epochs}
     mlp = MLPClassifier(
         hidden,
         solver="sgd",
-        learning_rate_init=ALPHA * (1 - MC),
+        learning_rate_init=peer_rate(batch_size),
         momentum=MC,
         nesterovs_momentum=False,
         n_iter_no_change=epochs,

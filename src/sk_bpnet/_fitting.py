@@ -186,22 +186,23 @@ def _train(call: Call, draft: Draft, job: Job, curves: Curves) -> Model:
     start, result = _best_run(call, draft, job)
     problem = diagnose(job, draft.head, start, result, call.settings.standardize)
     tally = _warn_if_troubled(draft.tally, problem, len(job.data.visits))
-    best_iter = None
-    if job.validates:  # if no epoch did better, the one that a warm fit started from
-        incoming = call.earlier.report.best_iter if call.earlier else None
-        best_iter = result.best_epoch or incoming or len(curves.loss)
-    l2 = (
-        job.decay * result.state.tuning.strength * job.n_rows
-        if call.settings.l2 == "auto"
-        else float(call.settings.l2)
-    )
-    report = Report(len(result.curves), result.stop_reason, best_iter, l2)
+    report = _report(call, job, result, len(curves.loss))
     network = Network.of(job.layout, result.state.model)
     seed, encoder, head, _ = draft
     curves.extend(result.curves, job.validates)
     return Model(
         call.settings.structure, seed, encoder, head, network, result.state, tally, curves, report
     )
+
+
+def _report(call: Call, job: Job, result: Result, earlier_epochs: int) -> Report:
+    best_iter, l2 = None, call.settings.l2
+    if job.validates:  # if no epoch did better, the one that a warm fit started from
+        incoming = call.earlier.report.best_iter if call.earlier else None
+        best_iter = result.best_epoch or incoming or earlier_epochs
+    if l2 == "auto":
+        l2 = job.decay * result.state.tuning.strength * job.n_rows
+    return Report(len(result.curves), result.stop_reason, best_iter, float(l2))
 
 
 def _best_run(call: Call, draft: Draft, job: Job) -> tuple[State, Result]:

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 from scipy import sparse
 
-from .._data import Header, check_finite, check_numbers, check_sparse, for_kernel
+from .._data import Header, check_finite, check_numbers, check_sparse
 from .._kernels.records import DenseInputs, Inputs, Scales
 from .._rows import are_counts
 from .._settings import Settings
@@ -121,7 +121,7 @@ class NumberEncoder(Encoder):
 
     @cached_property
     def _positions(self) -> Array:
-        return for_kernel(np.arange(self.n_inputs), np.intp)
+        return np.arange(self.n_inputs)
 
     @cached_property
     def _zeros(self) -> cells.Zeros:
@@ -129,10 +129,8 @@ class NumberEncoder(Encoder):
 
     def inputs(self, source: Source, dtype: FloatType, rows: slice) -> Inputs:
         if isinstance(source.parts, list):
-            return DenseInputs(
-                cells.dense(source.parts, rows, self.scales, dtype, self.header, False),
-                *_ONE_TO_ONE,
-            )
+            own = cells.dense(source.parts, rows, self.scales, dtype, self.header, takes_gaps=False)
+            return DenseInputs(own, *_ONE_TO_ONE)
         return cells.stored(source.parts, rows, self.scales, self._zeros, dtype)
 
     @property
@@ -167,7 +165,7 @@ class TableEncoder(Encoder):
 
     def inputs(self, source: Source, dtype: FloatType, rows: slice) -> Inputs:
         assert isinstance(source.parts, list)
-        own = cells.dense(source.parts, rows, self.scales, dtype, self.header, True)
+        own = cells.dense(source.parts, rows, self.scales, dtype, self.header, takes_gaps=True)
         return DenseInputs(own, self.units.sources, self.units.shapes)
 
     @property
@@ -228,9 +226,8 @@ def _learn_table(
     n_pieces = count_pieces(sketch, evidence_per_row * counts.sum())
     numbers = Numbers(heights.astype(np.float64), sketch.shares, sizes, n_pieces)
     units = plan_units(schema.columns, blocks, counts, numbers)
-    return TableEncoder(header, settings.squash, schema, sketch, units), Source(
-        len(weights), blocks
-    )
+    encoder = TableEncoder(header, settings.squash, schema, sketch, units)
+    return encoder, Source(len(weights), blocks)
 
 
 def _own_sizes(sketch: Sketch) -> Array:

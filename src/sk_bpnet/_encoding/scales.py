@@ -13,6 +13,7 @@ from .sketch import Sketch
 # Sparse columns whose cells are within this factor of the matrix's typical one keep their
 # proportions, which in TF-IDF carry meaning.
 _SAME_SIZE = 3.0
+_CELL_SIZE = 3.0  # of a typical non-zero cell, which like a rare flag may exceed a z-score
 
 
 def straight(centres: Array, factors: Array, squash: float | None) -> Scales:
@@ -70,6 +71,7 @@ class SparseSizes(NamedTuple):
         factors = np.full(len(seen), np.exp(-typical))
         near = np.clip(logs - typical, -np.log(_SAME_SIZE), np.log(_SAME_SIZE))
         factors[seen] = np.exp(near - logs)
+        factors *= _CELL_SIZE
         centres[self.filled], spreads = self.sketch.centre_and_spread()
         factors[self.filled[spreads > 0]] = 1 / spreads[spreads > 0]
         return straight(centres, factors, squash)

@@ -14,6 +14,7 @@ from .sketch import Sketch
 # and it takes as much time as a column.
 _ROWS_PER_PIECE = 100  # of one column
 _ROWS_PER_ANY_PIECE, _MOST_PIECES = 12, 288  # of all columns together
+_MOST_CUT_COLUMNS = _MOST_PIECES // 3  # two pieces each would treble the work for little
 _PIECE_SIZE = 3.0  # the length of the vector that a column's pieces climb together
 _END_PIECE = 0.25  # the least share of a column's range that an open-ended piece spans
 _NARROWEST = 1e-3  # a steeper piece would magnify the rounding of float32 cells
@@ -57,6 +58,8 @@ def count_pieces(sketch: Sketch, n_rows: float) -> Array:
     """Return how many pieces each column can afford."""
     n_stretches = np.count_nonzero(np.diff(sketch.knots), axis=1)
     n_columns = max(1, int(np.count_nonzero(n_stretches > 1)))
+    if n_columns > _MOST_CUT_COLUMNS:
+        return np.zeros_like(n_stretches)
     in_all = min(round(n_rows) // _ROWS_PER_ANY_PIECE, _MOST_PIECES)
     most = min(round(n_rows) // _ROWS_PER_PIECE, in_all // n_columns)
     return np.asarray(np.minimum(n_stretches, most))
