@@ -2,6 +2,7 @@
 
 import _thread
 import pickle
+import signal
 import threading
 import time
 import warnings
@@ -149,7 +150,10 @@ def test_a_failed_first_fit_leaves_the_estimator_unfitted(iris):
     ],
     ids=["endless epochs", "one huge batch"],
 )
-def test_ctrl_c_raises_ends_the_work_and_leaves_the_earlier_model(iris, params):
+def test_ctrl_c_raises_ends_the_work_and_leaves_the_earlier_model(iris, params, request):
+    # A shell's background job ignores the signal, and the fit would then never end.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     model = small().fit(*iris).set_params(**params)
     before, threads = pickle.dumps(model), _thread._count()
     X, y = np.tile(iris[0], (2000, 1)), np.tile(iris[1], 2000)

@@ -114,7 +114,7 @@ def _read(
     targets, held = head.encode(y, weights > 0, "y"), np.zeros(len(y), bool)
     if splits:
         held = _rows.hold_out(head.strata(targets), weights, settings.validation_fraction, seed)
-    own = weights * ~held
+    own = weights * ~held if splits else weights
     if earlier:
         source = earlier.encoder.read(X)
         encoder = earlier.encoder.after(source, own) if streams else earlier.encoder

@@ -82,7 +82,7 @@ class Head(ABC):
 
     def groups(self, targets: Array) -> Array:
         """Return the number of each row's rival class."""
-        return np.zeros(len(targets), np.intp)
+        return np.zeros(len(targets), np.int32)
 
     def strata(self, targets: Array) -> Array:
         """Return the part of the table in which each row counts when rows are held out."""
@@ -157,7 +157,7 @@ class _Rivals(Labels):
         return len(self.classes)
 
     def groups(self, targets: Array) -> Array:
-        return targets[:, 0].astype(np.intp)
+        return targets[:, 0].astype(np.int32, copy=False)
 
     def group_weights(self, class_weight: ClassWeight, totals: Array) -> Array:
         if class_weight is None:

@@ -48,6 +48,7 @@ def table_job(settings: Settings, draft: Draft, table: Table, held_out: Table | 
     keys = _rows.content_keys(data.inputs) if settings.shuffle or settings.l2 == "auto" else None
     data = _rows.for_fit(data, counts, keys if settings.shuffle else None)
     job = _job(settings, draft, data, float(weights.sum()), float(counts.sum()))
+    del weights, counts  # on a long, narrow table each is a fair part of the memory
     if held_out:
         same = held_out.source is table.source
         job = job._replace(validation=_validation(settings, draft, held_out, data, same))

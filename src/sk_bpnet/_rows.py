@@ -94,29 +94,38 @@ def set_aside(visits: Array, keys: Array, strata: Array) -> tuple[Array, Array, 
     The choice goes by content, so that equal rows stay together. It takes from each stratum
     alike, and nothing from a tiny one.
     """
-    _, first, distinct = np.unique(keys[visits], return_index=True, return_inverse=True)
-    every = max(_JUDGE_EVERY, len(first) // _MOST_JUDGES)
-    held = (_ranks_within(strata[visits[first]]) % every == every - 1)[distinct]
-    order = distinct[held].argsort(kind="stable")
-    groups = np.unique(distinct[held][order], return_inverse=True)[1]
-    return visits[held][order], groups, visits[~held]
+    ordered = visits[keys[visits].argsort(kind="stable")]
+    is_first = _starts_of_runs(keys[ordered])
+    every = max(_JUDGE_EVERY, int(np.count_nonzero(is_first)) // _MOST_JUDGES)
+    is_judge = np.zeros(len(keys), bool)
+    held = (_ranks_within(strata[ordered[is_first]]) % every == every - 1)[is_first.cumsum() - 1]
+    is_judge[ordered[held]] = True
+    return ordered[held], is_first[held].cumsum() - 1, visits[~is_judge[visits]]
 
 
 def imbalance(rows: Rows, keys: Array, classes: Array) -> float:
     """Return by what factor weighting up rare classes shrinks the effective number of rows."""
-    classes, keys = classes[rows.visits], keys[rows.visits]
+    classes = classes[rows.visits]
     shares = np.bincount(classes, rows.weights[rows.visits]) / len(classes)
     shares = np.minimum(shares, 1 / len(shares))  # more than that would drown the other classes
-    first = np.unique(keys + _TARGET_KEY * classes, return_index=True)[1]
-    distinct = np.bincount(classes[first], minlength=len(shares))
+    keys = keys[rows.visits] + _TARGET_KEY * classes
+    order = keys.argsort(kind="stable")
+    distinct = np.bincount(classes[order[_starts_of_runs(keys[order])]], minlength=len(shares))
     return max(1.0, float(distinct.sum() * (shares**2 / np.maximum(distinct, 1)).sum()))
+
+
+def _starts_of_runs(values: Array) -> Array:
+    """Mark each value that differs from the one before; ``np.unique`` takes far more memory."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
 
 
 def _ranks_within(strata: Array) -> Array:
     """Return the number of each member within its stratum, from 0."""
     order, sizes = strata.argsort(kind="stable"), np.bincount(strata)
-    ranks = np.empty(len(strata), np.intp)
-    ranks[order] = np.arange(len(strata)) - (sizes.cumsum() - sizes)[strata[order]]
+    within = np.arange(len(strata))
+    within -= (sizes.cumsum() - sizes).repeat(sizes)
+    ranks = np.empty_like(within)
+    ranks[order] = within
     return ranks
 
 

@@ -59,7 +59,7 @@ def count_pieces(sketch: Sketch, n_rows: float) -> Array:
     n_stretches = np.count_nonzero(np.diff(sketch.knots), axis=1)
     n_columns = max(1, int(np.count_nonzero(n_stretches > 1)))
     if n_columns > _MOST_CUT_COLUMNS:
-        return np.zeros_like(n_stretches)
+        return np.zeros(len(n_stretches), np.intp)
     in_all = min(round(n_rows) // _ROWS_PER_ANY_PIECE, _MOST_PIECES)
     most = min(round(n_rows) // _ROWS_PER_PIECE, in_all // n_columns)
     return np.asarray(np.minimum(n_stretches, most))
