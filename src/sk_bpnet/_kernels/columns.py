@@ -4,7 +4,19 @@ import numpy as np
 
 from .._typing import Array
 from .jit import helper, inlined, kernel
-from .lanes import Lanes, at_least, at_most, full, lane_count, load, load_wide, sqrt, store, total
+from .lanes import (
+    PAD,
+    Lanes,
+    at_least,
+    at_most,
+    full,
+    lane_count,
+    load,
+    load_wide,
+    sqrt,
+    store,
+    total,
+)
 from .matmul import transpose
 from .records import COUNT, INPUT_BOUND, MEAN, SQUARES, Room, Scales
 from .views import view
@@ -130,7 +142,11 @@ def encode(values: Array, first: int, scales: Scales, room: Room, out: Array) ->
             raw = view(room.raw, 0, width, height, most_rows)
             cells = view(room.cells, 0, width, height, most_rows)
             transpose(view(values, i * n_columns + j, height, width, n_columns), room.counting, raw)
-            finite &= _scale(scales, first + j, raw, cells)
+            whole = (height + PAD - 1) & -PAD
+            all_raw = view(room.raw, 0, width, whole, most_rows)
+            finite &= _scale(
+                scales, first + j, all_raw, view(room.cells, 0, width, whole, most_rows)
+            )
             place = view(out, i * out.shape[1] + first + j, height, width, out.shape[1])
             transpose(cells, room.counting, place)
     return finite
