@@ -123,7 +123,8 @@ def test_a_polars_frame_with_imputed_text(iris):
     size = np.where(iris[0][:, 2] > 4, "large", np.where(iris[0][:, 2] > 2, "?", "small"))
     frame = pl.DataFrame({"size": size, "width": iris[0][:, 3]})
     text = make_pipeline(
-        SimpleImputer(missing_values="?", strategy="most_frequent"), OneHotEncoder()
+        SimpleImputer(missing_values="?", strategy="most_frequent"),
+        OneHotEncoder(sparse_output=False),
     )
     columns = make_column_transformer((text, ["size"]), remainder="passthrough")
     feed = {name: frame[name].to_numpy()[:, None] for name in frame.columns}
