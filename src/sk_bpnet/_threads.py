@@ -9,17 +9,22 @@ import weakref
 from _thread import LockType, allocate_lock, get_ident, start_new_thread
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
+from contextlib import contextmanager, suppress
+from functools import cache, partial
+from queue import Empty, SimpleQueue
+from typing import TypeAlias
 
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
 
 from ._typing import Array
 
+Task: TypeAlias = Callable[[], object]
 _LIMIT_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 _TICK_SECONDS = 0.1
+_IDLE_SECONDS = 1.0  # after which an assistant thread ends
 _working: set[int] = set()  # the threads that are in the midst of our work
+_idle: list[SimpleQueue[Task]] = []  # the inboxes of sleeping assistants
 
 
 @cache
@@ -48,11 +53,8 @@ def _users_limit() -> int:
     return min(filter(None, limits), default=1)
 
 
-def _start(task: Callable[[], object], errors: list[BaseException]) -> LockType:
-    """Run a task in a new thread; return a lock that is held until it ends.
-
-    ``threading.Thread.start`` would wait for the thread, as long as a small prediction takes.
-    """
+def _start(task: Task, errors: list[BaseException]) -> LockType:
+    """Run a task in a new thread; return a lock that is held until it ends."""
     running = allocate_lock()
 
     def guarded() -> None:
@@ -68,9 +70,7 @@ def _start(task: Callable[[], object], errors: list[BaseException]) -> LockType:
     return running
 
 
-def run_in_threads(
-    tasks: Sequence[Callable[[], object]], cancelled: Array, on_tick: Callable[[], None]
-) -> None:
+def run_in_threads(tasks: Sequence[Task], cancelled: Array, on_tick: Callable[[], None]) -> None:
     """Run each task in a thread, while this one stays free to receive Ctrl-C.
 
     Compiled code never sees a signal, so the tasks watch ``cancelled`` instead.
@@ -103,13 +103,45 @@ def for_each_chunk(
         finally:
             deque(starts, 0)  # after an error or Ctrl-C, leave the others nothing
 
+    def assist(busy: LockType) -> None:
+        with busy:
+            try:
+                work()
+            except BaseException as error:
+                errors.append(error)
+
     with thread_allowance(min(most_threads, -(-n_rows // chunk_rows))) as n_threads:
-        others = [_start(work, errors) for _ in range(n_threads - 1)]
+        locks = [allocate_lock() for _ in range(n_threads - 1)]
+        for busy in locks:
+            _offer(partial(assist, busy))
         work()
-        for running in others:
-            running.acquire()
+        for busy in locks:
+            with busy:  # only an assistant that has begun is awaited; a later one finds no chunks
+                pass
     if errors:
         raise errors[0]
+
+
+def _offer(task: Task) -> None:
+    """Hand a task to an idle thread, which is far quicker than starting one.
+
+    That thread may just have ended, or have stayed behind in a fork, so the task may never run.
+    """
+    try:
+        _idle.pop().put(task)
+    except IndexError:
+        inbox = SimpleQueue[Task]()
+        inbox.put(task)
+        start_new_thread(_serve, (inbox,))
+
+
+def _serve(inbox: SimpleQueue[Task]) -> None:
+    with suppress(Empty):
+        while True:
+            inbox.get(timeout=_IDLE_SECONDS)()
+            _idle.append(inbox)
+    with suppress(ValueError):
+        _idle.remove(inbox)
 
 
 def held_locks(shape: tuple[int, int]) -> Array:

@@ -54,7 +54,7 @@ def make_tile(layout: Layout, inputs: Inputs, n_rows: int, dtype: DTypeLike) -> 
 
 def _most_rows(layout: Layout, inputs: Inputs, height: int) -> int:
     """Keep a tile in the first cache, if that leaves enough rows to repay each weight's trip."""
-    wanted = max(_ENOUGH_ROWS, min(256, _FIRST_CACHE_CELLS // int(layout.sizes.sum())))
+    wanted = max(_ENOUGH_ROWS, min(256, _FIRST_CACHE_CELLS // sum(layout.sizes.tolist())))
     if not isinstance(inputs, DenseInputs) and len(inputs.offsets) > MOST_TILE_ROWS:
         wanted = MOST_TILE_ROWS  # each turn applies all the offsets
     n_weights = int(layout.weight_starts[-1])
