@@ -2,7 +2,10 @@
 
 import os
 import threading
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 
 import joblib
 import numpy as np
@@ -12,7 +15,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sk_bpnet import BPClassifier, BPRegressor, _kernels
+from sk_bpnet import BPClassifier, BPRegressor, _kernels, _threads
 
 LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
@@ -49,6 +52,17 @@ def most_at_once(kernel, task, awaited=1):
         patch.setattr(_kernels, kernel, counted)
         task()
     return max(counts)
+
+
+class Mark:
+    """Lives as long as the thread that holds it."""
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def threads_in_fit_and_predict(awaited=1):
@@ -94,6 +108,13 @@ class TestWithTwoThreadsAllowed:
         assert_same_weights(pair, alone)
         assert pair.loss_curve_ == alone.loss_curve_
 
+    def test_a_thread_with_one_tile_of_rows_per_epoch_gets_new_ones_each_time(self, digits):
+        X, y = digits[0][:129], digits[1][:129]  # the second batch has no row for that thread
+        pair = BPClassifier(batch_size=128, max_iter=4, l2=1, random_state=0)
+        assert most_at_once("train", lambda: pair.fit(X, y), awaited=2) == 2
+        with threadpool_limits(1):
+            assert_same_weights(pair, clone(pair).fit(X, y))
+
     def test_the_number_of_threads_does_not_change_a_prediction(self, digits):
         model, X = BPClassifier(max_iter=1).fit(*digits), np.tile(digits[0], (10, 1))
         with threadpool_limits(1):
@@ -117,6 +138,42 @@ class TestWithTwoThreadsAllowed:
         for pools in during:  # OpenMP's limit belongs to the thread that set it
             blas = [pool for pool in pools if pool["user_api"] == "blas"]
             assert all(pool["num_threads"] == limits[pool["filepath"]] for pool in blas)
+
+    def test_an_assistant_is_used_again_and_ends_when_left_idle(self, monkeypatch):
+        _threads._idle.clear()
+        monkeypatch.setattr(_threads, "_IDLE_SECONDS", 2)
+        both, marks, own = threading.Barrier(2, timeout=20), [], threading.local()
+
+        def task(_):
+            both.wait()
+            own.__dict__.setdefault("mark", Mark())
+            if threading.get_ident() != caller:
+                marks.append(weakref.ref(own.mark))
+
+        caller = threading.get_ident()
+        for _ in range(2):
+            _threads.for_each_chunk(task, 2, 1, 2)
+            wait_until(lambda: _threads._idle)
+        assert marks[0] is marks[1]
+        wait_until(lambda: marks[0]() is None)
+        assert not _threads._idle
+
+    def test_work_is_done_though_the_idle_assistant_is_gone_as_after_a_fork(self):
+        _threads._idle.append(SimpleQueue())
+        done = []
+        _threads.for_each_chunk(done.append, 5, 2, 2)
+        assert done == [slice(0, 2), slice(2, 4), slice(4, 5)]
+
+    def test_an_assistants_error_reaches_the_caller(self):
+        both, caller = threading.Barrier(2, timeout=20), threading.get_ident()
+
+        def task(_):
+            both.wait()
+            if threading.get_ident() != caller:
+                raise ValueError("in the assistant")
+
+        with pytest.raises(ValueError, match="in the assistant"):
+            _threads.for_each_chunk(task, 2, 1, 2)
 
     def test_concurrent_threads_do_not_disturb_each_other(self, digits):
         shared, limits = small().fit(*digits), threadpool_info()

@@ -34,7 +34,7 @@ def on_arrays(function):
 
 
 exp, log = on_arrays(arithmetic.exp), on_arrays(arithmetic.log)
-product = njit(lambda a, b, out, add: matmul.product(a, b, out, add))
+product = njit(lambda a, b, out, add, floor: matmul.product(a, b, out, add, floor))
 dot_product = njit(lambda a, b, out, add: matmul.dot_product(a, b, out, add))
 gather = njit(lambda source, rows, out: matmul.gather(source, rows, out))
 
@@ -94,8 +94,8 @@ def n_lanes(dtype):
 
 
 @pytest.mark.parametrize("add", [False, True])
-@pytest.mark.parametrize("turned", [False, True])
-def test_product_at_every_edge(dtype, add, turned):
+@pytest.mark.parametrize(("turned", "floor"), [(False, -np.inf), (True, -np.inf), (True, 0.0)])
+def test_product_at_every_edge(dtype, add, turned, floor):
     heights, depths = [*range(1, 14), 16, 17, 25], [1, 2, 127, 255, 256, 257, 400]
     for height, depth, n_vectors in combinations(heights, depths, range(1, 6)):
         width = n_vectors * n_lanes(dtype)
@@ -103,8 +103,8 @@ def test_product_at_every_edge(dtype, add, turned):
         start = whole_numbers((height, width), dtype) if add else np.full_like(a @ b, np.nan)
         left = guarded(a.T.copy(), np.nan).T if turned else guarded(a, np.nan)
         out = guarded(start, GUARD)
-        product(left, guarded(b, np.nan), out, add)
-        assert_holds_only(out, start + a @ b if add else a @ b)
+        product(left, guarded(b, np.nan), out, add, floor)
+        assert_holds_only(out, np.maximum(start + a @ b if add else a @ b, floor))
 
 
 def test_a_cell_of_a_product_does_not_depend_on_its_place(dtype):
@@ -113,7 +113,7 @@ def test_a_cell_of_a_product_does_not_depend_on_its_place(dtype):
 
     def times(a, b):
         out = guarded(np.zeros((len(a), b.shape[1]), dtype), GUARD)
-        product(guarded(a, np.nan), guarded(b, np.nan), out, False)
+        product(guarded(a, np.nan), guarded(b, np.nan), out, False, -np.inf)
         return out
 
     whole = times(a, b)

@@ -216,7 +216,9 @@ def _make_workspace(job: Job, dtype: DTypeLike, cancelled: Array) -> Workspace:
     n_rows = job.rule.batch_size if _n_parts(job) == 1 else padded(job.rule.batch_size // 2)
     tile = make_tile(job.layout, job.data.inputs, n_rows, dtype)
     deltas = aligned_zeros((int(job.layout.unit_starts[0]), tile.units.shape[1]), dtype)
-    return Workspace(tile, deltas, np.empty_like(job.data.visits), cancelled)
+    wanted = aligned_zeros((1 + job.data.targets.shape[1], tile.units.shape[1]), dtype)
+    held, order = np.zeros(2, np.intp), np.empty_like(job.data.visits)
+    return Workspace(tile, deltas, wanted, held, order, cancelled)
 
 
 @contextmanager

@@ -31,26 +31,30 @@ def _rounder(x: Lanes) -> float:
 
 
 @inlined
-def exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
-    """Return ``p``, a power of two, and a small ``q`` such that ``exp(x) = p * (1 + q)``."""
+def exp_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Return a power of two ``p``, and terms with ``exp(x) = p * (even + odd) / (even - odd)``.
+
+    This is Padé's fraction. It is shorter than Taylor's series, and a sigmoid divides anyway.
+    """
     x = at_least(x, _by_type(x, EXP_RANGE_32[0], EXP_RANGE_64[0]))
     x = at_most(x, _by_type(x, EXP_RANGE_32[1], EXP_RANGE_64[1]))
     rounded = x * (1 / _LN2) + _rounder(x)
     n = rounded - _rounder(x)
     r = x - n * _LN2_HIGH - n * _LN2_LOW
-    coefficient = 1 / _by_type(x, 5040.0, 6227020800.0)  # 1 / 7! or 1 / 13!
-    series = full(x, coefficient)
-    for power in range(int(_by_type(x, 7.0, 13.0)), 1, -1):  # Taylor's, by Horner's rule
-        coefficient *= power
-        series = series * r + coefficient
-    return into_exponent(rounded), series * r
+    s = r * r
+    if lane_count(x) == PAD:
+        even, odd = s * (1 / 10) + 1, s * (1 / 120) + 1 / 2
+    else:
+        even = ((s * (1 / 665280) + 1 / 792) * s + 5 / 44) * s + 1
+        odd = (s * (1 / 15840) + 1 / 66) * s + 1 / 2
+    return into_exponent(rounded), even, odd * r
 
 
 @inlined
 def exp(x: Lanes) -> Lanes:
     """Return ``exp(x)``, with a relative error under 2 eps within its range; NaN stays NaN."""
-    p, q = exp_parts(x)
-    return p * q + p
+    p, even, odd = exp_parts(x)
+    return p * ((odd + odd) / (even - odd)) + p
 
 
 @inlined

@@ -103,24 +103,27 @@ def _merge_ties(values: Array, weights: Array) -> tuple[int, float]:
 
 
 @inlined
-def _height(scales: Scales, j: int, x: Lanes) -> Lanes:
-    """Follow column ``j``'s broken line. Each stretch adds its own part, so none loses digits."""
-    knots, last = scales.knots, scales.n_knots[j] - 1
-    z = (x - at_most(at_least(x, knots[j, 0]), knots[j, last])) * scales.tails[j] + scales.bases[j]
-    for k in range(last):
-        z += (at_most(at_least(x, knots[j, k]), knots[j, k + 1]) - knots[j, k]) * scales.gains[j, k]
-    return at_most(at_least(z, -INPUT_BOUND), INPUT_BOUND)
+def _between(x: Lanes, low: float, high: float) -> Lanes:
+    return at_most(at_least(x, low), high)
 
 
 @inlined
 def _scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
     """Scale and squash columns that lie in rows; tell whether all their values are finite."""
-    probe = full(scales.tails, 0)
+    knots, probe = scales.knots, full(scales.tails, 0)
     for j in range(len(raw)):
+        own, last = first + j, scales.n_knots[first + j] - 1
+        low, high = knots[own, 0], knots[own, last]
+        tail, base = scales.tails[own], scales.bases[own]
         for b in range(0, raw.shape[1], lane_count(probe)):
             x = load_wide(raw, (j, b))
             probe += x * 0
-            store(cells, (j, b), _height(scales, first + j, x))
+            z = (x - _between(x, low, high)) * tail + base
+            for k in range(last):  # each stretch adds its own part, so none loses digits
+                z += (_between(x, knots[own, k], knots[own, k + 1]) - knots[own, k]) * scales.gains[
+                    own, k
+                ]
+            store(cells, (j, b), _between(z, -INPUT_BOUND, INPUT_BOUND))
     for j in range(len(raw)):
         bend = scales.bends[first + j]
         for b in range(0, raw.shape[1] if bend else 0, lane_count(cells)):

@@ -135,6 +135,7 @@ def _run_epoch(
     if rule.shuffle and rule.batch_size < len(order):
         order = work.order[: len(order)]
         _shuffle(visits, order, key)
+        work.held[0] = 0  # the same place now has other rows
     for first in range(0, len(order), rule.batch_size):
         rows = order[first : first + rule.batch_size]
         loss += train_on_batch(layout, rule, penalty, run, data, rows, work, team, ~key, first)

@@ -42,8 +42,10 @@ def _expand(cells: Array, sources: Array, shapes: Array, units: Array) -> None:
 
 
 def _enter_dense(
-    inputs: DenseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile
+    inputs: DenseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
 ) -> int:
+    if is_held:
+        return 0
     n_rows, n_cells = len(rows), inputs.cells.shape[1]
     place = len(layout.sizes) if len(inputs.sources) else 0
     cells = layer_units(layout, tile.units, place, n_cells, n_rows)
@@ -68,7 +70,7 @@ def _add_row(target: Array, i: int, factor: float, source: Array, k: int) -> Non
 
 
 def _enter_sparse(
-    inputs: SparseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile
+    inputs: SparseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
 ) -> int:
     n_rows, width, one = len(rows), layout.strides[0], weights.dtype.type(1)
     W = layer_weights(layout, weights, 0, layout.sizes[0] + 1, width)

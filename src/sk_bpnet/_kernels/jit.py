@@ -6,12 +6,14 @@ from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NoReturn, TypeVar, cast
 
+import numpy as np
 from numba import config, njit
 from numba.core.caching import FunctionCache
 from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
+NO = cast(bool, np.False_)  # as an argument, a literal False would compile the callee again
 _OPTIONS = {
     # Fused multiply-adds only. The other liberties would reorder sums, and assume away the NaN
     # by which divergence shows.

@@ -6,7 +6,8 @@ unrolled body. A plain number that meets ``Lanes`` takes their float type.
 
 import inspect
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeAlias, cast
 
 from llvmlite import ir
@@ -30,6 +31,7 @@ def _register_bytes() -> int:
 
 BYTES = _register_bytes()
 PAD = BYTES // 4  # a multiple of this many numbers is whole vectors of either float type
+_ZERO = cgutils.intp_t(0)
 
 
 class Lanes(Protocol):
@@ -102,13 +104,30 @@ class Emitter(ir.IRBuilder):  # type: ignore[misc]
         if self.numba.enable_boundscheck:
             last = [*index[:-1], self.add(index[-1], index[-1].type(count - 1))]
             cgutils.get_item_pointer(self.numba, self, kind, array, last, boundscheck=True)
-        pointer = cgutils.get_item_pointer(self.numba, self, kind, array, index)
-        element = self.numba.get_value_type(kind.dtype)
-        return (
-            self.bitcast(pointer, ir.VectorType(element, count).as_pointer())
-            if count > 1
-            else pointer
+        if count == 1:
+            return cgutils.get_item_pointer(self.numba, self, kind, array, index)
+        row = cgutils.get_item_pointer(self.numba, self, kind, array, [*index[:-1], _ZERO])
+        vector = ir.VectorType(self.numba.get_value_type(kind.dtype), count)
+        return self.bitcast(self.gep(row, index[-1:]), vector.as_pointer())
+
+    @contextmanager
+    def each(self, start: ir.Value, stop: ir.Value) -> Iterator[ir.Value]:
+        """Loop over a range that is not empty. Unrolling would only slow a short loop down."""
+        before, body = self.block, self.append_basic_block()
+        self.branch(body)
+        self.position_at_end(body)
+        index = self.phi(start.type)
+        yield index
+        following, after = self.add(index, index.type(1)), self.append_basic_block()
+        index.add_incoming(start, before)
+        index.add_incoming(following, self.block)
+        hint = self.module.add_metadata(["llvm.loop.unroll.disable"])
+        name = self.module.add_metadata([body.name, hint])
+        name.operands = name, hint  # LLVM wants a loop's name to begin with itself
+        self.cbranch(self.icmp_signed("<", following, stop), body, after).metadata["llvm.loop"] = (
+            name
         )
+        self.position_at_end(after)
 
     def as_lanes(self, values: Sequence[ir.Value], first: int = 0) -> list[ir.Value]:
         """Return the arguments from ``first`` on as vectors of one type."""

@@ -1,40 +1,32 @@
 """One layer's sums, and its gradient."""
 
-from typing import cast
-
-import numpy as np
-
 from .._typing import Array
-from .jit import inlined, viewer
+from .jit import NO, inlined, viewer
 from .lanes import PAD, full, lane_count, store
 from .matmul import dot_product, gather, product
-from .records import NARROW, Layout, Tile, Workspace
-from .views import layer_units, layer_weights, view
+from .records import NARROW, NO_FLOOR, Layout, Tile, Workspace
+from .views import layer_units, layer_weights, view, whole_vectors
 
 # Up to this many rows would leave most lanes idle, so the lanes take the units instead.
 _FEW_ROWS = PAD // 2
-_WRITE = cast(bool, np.False_)  # a literal False would compile the product a second time
 
 
 @inlined
-def _whole(size: int, like: Array) -> int:
-    return (size + lane_count(like) - 1) & -lane_count(like)
-
-
-@inlined
-def layer_sums(layout: Layout, weights: Array, layer: int, tile: Tile, n_rows: int) -> None:
-    """Sum the outputs of ``layer`` into the units above."""
+def layer_sums(
+    layout: Layout, weights: Array, layer: int, tile: Tile, n_rows: int, floor: float
+) -> None:
+    """Sum the outputs of ``layer`` into the units above, each to at least ``floor``."""
     fan_in, fan_out = layout.sizes[layer] + 1, layout.sizes[layer + 1]
     below = layer_units(layout, tile.units, layer, fan_in, n_rows)
     sums = layer_units(layout, tile.units, layer + 1, fan_out, n_rows)
     for b in range(0, below.shape[1], lane_count(below)):
         store(below, (fan_in - 1, b), full(below, 1))
     if n_rows > _FEW_ROWS or fan_out <= NARROW:
-        product(layer_weights(layout, weights, layer, fan_in, fan_out).T, below, sums, _WRITE)
+        product(layer_weights(layout, weights, layer, fan_in, fan_out).T, below, sums, NO, floor)
         return
-    width = _whole(fan_out, weights)
+    width = whole_vectors(fan_out, weights)
     turned = view(tile.spare, 0, n_rows, width, width)
-    product(below.T, layer_weights(layout, weights, layer, fan_in, width), turned, _WRITE)
+    product(below.T, layer_weights(layout, weights, layer, fan_in, width), turned, NO, floor)
     gather(turned, layout.counting[:n_rows], sums)
 
 
@@ -45,19 +37,19 @@ def layer_errors(layout: Layout, weights: Array, layer: int, work: Workspace, n_
     errors = layer_units(layout, work.deltas, layer, size, n_rows)
     if n_rows > _FEW_ROWS // 2 or fan_out <= NARROW:
         above = layer_units(layout, work.deltas, layer + 1, fan_out, n_rows)
-        product(layer_weights(layout, weights, layer, size, fan_out), above, errors, _WRITE)
+        product(layer_weights(layout, weights, layer, size, fan_out), above, errors, NO, NO_FLOOR)
         return
-    width = _whole(fan_out, weights)
+    width = whole_vectors(fan_out, weights)
     for j in range(size):
         store(errors, (j, 0), full(errors, 0))
     turned = view(work.tile.spare, 0, n_rows, width, layout.strides[layer])
-    dot_product(layer_weights(layout, weights, layer, size, width), turned, errors, _WRITE)
+    dot_product(layer_weights(layout, weights, layer, size, width), turned, errors, NO)
 
 
 @viewer
 def turned_deltas(layout: Layout, layer: int, deltas: Array, tile: Tile, n_rows: int) -> Array:
     """Copy the deltas above ``layer`` to the spare memory, with a row of data in each row."""
-    width = _whole(layout.sizes[layer + 1], deltas)
+    width = whole_vectors(layout.sizes[layer + 1], deltas)
     above = layer_units(layout, deltas, layer + 1, width, n_rows)  # its extra units hold zeros
     stride = max(width, layout.strides[layer])
     gather(above, layout.counting, view(tile.spare, 0, above.shape[1], width, stride))
@@ -76,4 +68,10 @@ def layer_gradient(
         dot_product(below, above, layer_weights(layout, gradient, layer, fan_in, fan_out), add)
         return
     turned = turned_deltas(layout, layer, deltas, tile, n_rows)
-    product(below, turned, layer_weights(layout, gradient, layer, fan_in, turned.shape[1]), add)
+    product(
+        below,
+        turned,
+        layer_weights(layout, gradient, layer, fan_in, turned.shape[1]),
+        add,
+        NO_FLOOR,
+    )

@@ -3,27 +3,13 @@
 import numpy as np
 
 from .._typing import Array
-from .arithmetic import exp, log
-from .jit import helper, inlined
+from .arithmetic import log
+from .jit import inlined
 from .lanes import Lanes, at_least, full, keep_first, lane_count, load, store, total, where
-from .matmul import pick
+from .matmul import gather
 from .records import ABSOLUTE_ERROR, LOG_LOSS, SOFTMAX, SQUARED_ERROR, Layout, Rows, Workspace
-from .units import activate, slope
-from .views import flat_units, layer_units, view
-
-
-@helper
-def subtract_normaliser(sums: Array) -> None:
-    """Turn a softmax's sums into the logarithms of its outputs."""
-    for b in range(0, sums.shape[1], lane_count(sums)):
-        top, size = load(sums, (0, b)), full(sums, 0)
-        for j in range(len(sums)):
-            top = at_least(top, load(sums, (j, b)))
-        for j in range(len(sums)):
-            size += exp(load(sums, (j, b)) - top)
-        size = log(size)
-        for j in range(len(sums)):
-            store(sums, (j, b), load(sums, (j, b)) - top - size)
+from .units import activate, slope, softmax
+from .views import flat_units, layer_units, view, whole_vectors
 
 
 @inlined
@@ -42,27 +28,35 @@ def _judge(layout: Layout, a: Lanes, y: Lanes, t: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
+def enter_targets(data: Rows, rows: Array, work: Workspace) -> None:
+    """Put the weights and the targets of a tile's rows into the workspace."""
+    wanted, (n_rows, n_columns) = work.wanted, data.targets.shape
+    width, stride = whole_vectors(len(rows), wanted), wanted.shape[1]
+    gather(view(data.weights, 0, n_rows, 1, 1), rows, view(wanted, 0, 1, width, stride))
+    targets = view(data.targets, 0, n_rows, n_columns, n_columns)
+    gather(targets, rows, view(wanted, stride, n_columns, width, stride))
+
+
+@inlined
 def compare(layout: Layout, data: Rows, rows: Array, work: Workspace) -> tuple[float, float]:
     """Return a tile's loss and SSE, and set the deltas of its output units."""
     top = len(layout.sizes) - 1
     sums = layer_units(layout, work.tile.units, top, layout.sizes[top], len(rows))
     deltas = layer_units(layout, work.deltas, top, layout.sizes[top], len(rows))
-    if layout.link == SOFTMAX:
-        subtract_normaliser(sums)
     # The outputs first, in a loop of their own: one long chain would leave the processor waiting.
-    activate(
-        layout.link, flat_units(layout, work.tile.units, top), flat_units(layout, work.deltas, top)
-    )
-    weights = view(data.weights, 0, len(data.weights), 1, 1)
+    if layout.link == SOFTMAX:
+        softmax(sums, deltas)
+    else:
+        outputs = flat_units(layout, work.deltas, top)
+        activate(layout.link, flat_units(layout, work.tile.units, top), outputs)
     loss = sse = full(sums, 0)
     for b in range(0, sums.shape[1], lane_count(sums)):
-        weight = keep_first(pick(weights, rows, 0, b), len(rows) - b)
-        first = pick(data.targets, rows, 0, b)
+        weight = keep_first(load(work.wanted, (0, b)), len(rows) - b)
         for j in range(len(sums)):
             if layout.exclusive:
-                t = where(first == j, 1, 0)
+                t = where(load(work.wanted, (1, b)) == j, 1, 0)
             else:
-                t = pick(data.targets, rows, j, b) if j else first
+                t = load(work.wanted, (1 + j, b))
             a, y = load(sums, (j, b)), load(deltas, (j, b))
             own_loss, delta = _judge(layout, a, y, t)
             loss += weight * own_loss

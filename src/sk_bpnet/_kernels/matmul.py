@@ -12,7 +12,6 @@ from .jit import helper
 from .lanes import (
     BYTES,
     Emitter,
-    Lanes,
     LanesType,
     full,
     lane_count,
@@ -23,6 +22,7 @@ from .lanes import (
     store,
     total,
 )
+from .records import NO_FLOOR
 
 # A block of sums, two vectors wide, stays in registers: 16 of AVX-512's 32, or 12 of 16.
 _TALL = 8 if BYTES == 64 else 6
@@ -43,7 +43,13 @@ def _block(height: int, n_vectors: int) -> Callable[..., None]:
     """Make the code for the block of ``out`` at ``(i, j)``, summed over ``start <= k < stop``."""
 
     def emit(
-        to: Emitter, a: ir.Value, b: ir.Value, out: ir.Value, place: ir.Value, add: ir.Value
+        to: Emitter,
+        a: ir.Value,
+        b: ir.Value,
+        out: ir.Value,
+        place: ir.Value,
+        add: ir.Value,
+        floor: ir.Value,
     ) -> None:
         i, j, start, stop = cgutils.unpack_tuple(to, place)
         lanes = LanesType(to.types[2].dtype)
@@ -54,15 +60,15 @@ def _block(height: int, n_vectors: int) -> Callable[..., None]:
         with to.if_then(add):
             for cell, own in zip(cells, sums, strict=True):
                 to.store(to.load(cell, align=1), own)
-        with cgutils.for_range(to, stop, start=start) as loop:
-            right = [
-                to.load(to.address(1, b, [loop.index, c], lanes.count), align=1) for c in columns
-            ]
-            left = [to.splat(to.load(to.address(0, a, [r, loop.index])), lanes.count) for r in rows]
+        with to.each(start, stop) as k:
+            right = [to.load(to.address(1, b, [k, c], lanes.count), align=1) for c in columns]
+            left = [to.splat(to.load(to.address(0, a, [r, k])), lanes.count) for r in rows]
             for (x, y), own in zip(itertools.product(left, right), sums, strict=True):
                 to.store(to.llvm("fmuladd", x, y, to.load(own)), own)
+        least = to.splat(to.numba.cast(to, floor, to.types[5], lanes.dtype), lanes.count)
         for cell, own in zip(cells, sums, strict=True):
-            to.store(to.load(own), cell, align=1)
+            x = to.load(own)
+            to.store(to.select(to.fcmp_ordered("<", x, least), least, x), cell, align=1)
 
     return primitive(nothing, emit)
 
@@ -71,29 +77,29 @@ _tall_pair, _short_pair, _tall_single = _block(_TALL, 2), _block(_SHORT, 2), _bl
 
 
 @helper
-def product(a: Array, b: Array, out: Array, add: bool) -> None:
-    """Write ``a @ b`` to ``out``, or add it. Rows of ``b`` and ``out`` are whole vectors.
+def product(a: Array, b: Array, out: Array, add: bool, floor: float) -> None:
+    """Write ``a @ b`` to ``out``, or add it; then raise each cell to at least ``floor``.
 
-    Each sum runs in one order whatever the shapes, so a row's result does not depend on the
-    rows around it.
+    Rows of ``b`` and ``out`` are whole vectors. Each sum runs in one order whatever the
+    shapes, so a row's result does not depend on the rows around it.
     """
     (height, width), depth, lanes = out.shape, len(b), lane_count(out)
     paired, start = width & -(2 * lanes), 0
     while start < depth:
         stop = depth if depth - start < 2 * _DEPTH else start + _DEPTH
-        i = 0
+        i, least = 0, floor if stop == depth else NO_FLOOR
         while i < height:
             j = 0
             while j < paired:
                 if height - i > _SHORT:
-                    _tall_pair(a, b, out, (i, j, start, stop), add)
+                    _tall_pair(a, b, out, (i, j, start, stop), add, least)
                 else:
-                    _short_pair(a, b, out, (i, j, start, stop), add)
+                    _short_pair(a, b, out, (i, j, start, stop), add, least)
                 j += 2 * lanes
             i += _TALL
         i = 0
         while paired < width and i < height:
-            _tall_single(a, b, out, (i, paired, start, stop), add)
+            _tall_single(a, b, out, (i, paired, start, stop), add, least)
             i += 8
         start, add = stop, True
 
@@ -101,13 +107,18 @@ def product(a: Array, b: Array, out: Array, add: bool) -> None:
 @helper
 def dot_product(a: Array, b: Array, out: Array, add: bool) -> None:
     """Write ``a @ b.T`` to ``out``, or add it, for a ``b`` with too few rows to fill a vector."""
-    for j in range(len(b)):
-        for i in range(len(a)):
-            own, k = full(a, 0), 0
-            while k < a.shape[1]:
-                own += load(a, (i, k)) * load(b, (j, k))
-                k += lane_count(a)
-            out[i, j] = out[i, j] + total(own) if add else total(own)
+    last = len(a) - 1
+    for i in range(0, len(a), 4):  # four sums at once, so that none waits for its last addition
+        rows = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        for j in range(len(b)):
+            p = q = r = s = full(a, 0)
+            for k in range(0, a.shape[1], lane_count(a)):
+                x = load(b, (j, k))
+                p, q = p + load(a, (rows[0], k)) * x, q + load(a, (rows[1], k)) * x
+                r, s = r + load(a, (rows[2], k)) * x, s + load(a, (rows[3], k)) * x
+            for row in range(i, rows[3] + 1):
+                out[row, j] = out[row, j] + total(p) if add else total(p)
+                p, q, r = q, r, s
 
 
 def _chosen_rows(to: Emitter, rows: ir.Value, first: ir.Value, count: int) -> list[ir.Value]:
@@ -132,7 +143,10 @@ def _turn_square(
         to.store(vector, to.address(2, out, [to.add(j, j.type(r)), b], count), align=1)
 
 
-def _pick(to: Emitter, source: ir.Value, rows: ir.Value, j: ir.Value, b: ir.Value) -> ir.Value:
+def _pick_cells(
+    to: Emitter, source: ir.Value, rows: ir.Value, j: ir.Value, b: ir.Value
+) -> ir.Value:
+    """Return ``source[rows[b:], j]``, with the last row repeated to fill the lanes."""
     lanes = LanesType(to.types[0].dtype)
     vector = ir.Constant(lanes.vector, None)
     for lane, row in enumerate(_chosen_rows(to, rows, b, lanes.count)):
@@ -142,8 +156,7 @@ def _pick(to: Emitter, source: ir.Value, rows: ir.Value, j: ir.Value, b: ir.Valu
 
 
 _turn = primitive(nothing, _turn_square)
-# pick(source, rows, j, b) is source[rows[b:], j], with the last row repeated to fill the lanes.
-pick: Callable[[Array, Array, int, int], Lanes] = primitive(lanes_like, _pick)
+_pick = primitive(lanes_like, _pick_cells)
 
 
 @helper
@@ -152,7 +165,7 @@ def gather(source: Array, rows: Array, out: Array) -> None:
     (height, width), lanes = out.shape, lane_count(out)
     for b in range(0, width, lanes):
         for j in range(height if height < lanes else 0):
-            store(out, (j, b), pick(source, rows, j, b))
+            store(out, (j, b), _pick(source, rows, j, b))
         for j in range(0, 0 if height < lanes else height, lanes):
             _turn(source, rows, out, min(j, height - lanes), b)  # the last square overlaps
 

@@ -5,28 +5,37 @@ import numpy as np
 from .._typing import Array
 from .arithmetic import random_key
 from .inputs import enter, leave
-from .jit import helper, inlined, kernel
+from .jit import NO, helper, inlined, kernel
 from .lanes import full, lane_count, load, store
 from .layers import layer_errors, layer_gradient, layer_sums
-from .losses import compare, subtract_normaliser
-from .records import SOFTMAX, Dropout, Inputs, Layout, Rows, Tile, Workspace
-from .units import activate, drop, times_slope
+from .losses import compare, enter_targets
+from .records import NO_FLOOR, RELU, SOFTMAX, Dropout, Inputs, Layout, Rows, Tile, Workspace
+from .units import activate, drop, softmax, times_slope
 from .views import fill, flat_units, layer_units, stretch, view
 
 
 @inlined
 def _forward(
-    layout: Layout, weights: Array, inputs: Inputs, rows: Array, tile: Tile, dropout: Dropout
+    layout: Layout,
+    weights: Array,
+    inputs: Inputs,
+    rows: Array,
+    tile: Tile,
+    dropout: Dropout,
+    is_held: bool,
 ) -> int:
     """Fill the tile up to the output units' sums; return the lowest layer that it holds."""
-    lowest, n_rows = enter(inputs, layout, weights, rows, tile), len(rows)
-    for layer in range(lowest, len(layout.sizes) - 1):
+    lowest, n_rows = enter(inputs, layout, weights, rows, tile, is_held), len(rows)
+    top, is_relu = len(layout.sizes) - 1, layout.activation == RELU
+    for layer in range(lowest, top):
         values = flat_units(layout, tile.units, layer)
-        if layer:
+        if layer and (layer == lowest or not is_relu):  # a ReLU is the floor of the sums below
             activate(layout.activation, values, values)
         if layer and dropout.share:
             drop(values, tile.units.shape[1], n_rows, dropout.share, random_key(dropout.key, layer))
-        layer_sums(layout, weights, layer, tile, n_rows)
+        layer_sums(
+            layout, weights, layer, tile, n_rows, 0.0 if is_relu and layer + 1 < top else NO_FLOOR
+        )
     return lowest
 
 
@@ -43,6 +52,14 @@ def _pass_back(
     times_slope(layout.activation, outputs, 1 - dropout.share, deltas)
     if dropout.share:
         drop(deltas, work.deltas.shape[1], n_rows, dropout.share, random_key(dropout.key, layer))
+
+
+@inlined
+def _hold(work: Workspace, rows: Array) -> bool:
+    """Note the tile's next rows; tell whether it has them already, as with a small full batch."""
+    before = work.held[0], work.held[1]
+    work.held[0], work.held[1] = rows.ctypes.data, len(rows)
+    return bool(before[0] == work.held[0] and before[1] == work.held[1])
 
 
 @helper
@@ -64,7 +81,10 @@ def sweep(
             return np.nan, np.nan
         part, add = rows[start : start + work.tile.n_rows], start > 0
         dropout = Dropout(dropout.share, random_key(dropout.key, start))
-        lowest = _forward(layout, weights, data.inputs, part, work.tile, dropout)
+        is_held = _hold(work, part)
+        if not is_held:
+            enter_targets(data, part, work)
+        lowest = _forward(layout, weights, data.inputs, part, work.tile, dropout, is_held)
         tile_loss, tile_sse = compare(layout, data, part, work)
         loss, sse = loss + tile_loss, sse + tile_sse
         if not len(gradient):
@@ -98,7 +118,7 @@ def propagate(
     extra = out.shape[1] - size
     for start in range(0, len(rows), tile.n_rows):
         part = rows[start : start + tile.n_rows]
-        _forward(layout, weights, inputs, part, tile, Dropout(0.0, 0))
+        _forward(layout, weights, inputs, part, tile, Dropout(0.0, 0), NO)
         values = layer_units(layout, tile.units, layer, size, len(part))
         wanted = view(exact, 0, size + extra, values.shape[1], stride)
         for b in range(0, values.shape[1], lane_count(values)):
@@ -106,8 +126,9 @@ def propagate(
             for j in range(size):
                 store(wanted, (j + extra, b), load(values, (j, b)))
         if function == SOFTMAX:
-            subtract_normaliser(wanted)
-        activate(function, stretch(exact, 0, exact.size), stretch(exact, 0, exact.size))
+            softmax(wanted, wanted)
+        else:
+            activate(function, stretch(exact, 0, exact.size), stretch(exact, 0, exact.size))
         for b in range(len(part)):
             for j in range(len(wanted)):
                 out[np.uint64(start + b), j] = wanted[j, b]

@@ -14,6 +14,7 @@ WEIGHTS, VELOCITY, AVERAGE = range(3)  # rows of a ``parameters`` array
 LOSS, RATE, VALIDATION_LOSS = range(3)  # columns of a ``curves`` array
 LOW, HIGH, SLOPE, SHIFT, GAP, IS_LEVEL = range(6)  # columns of a ``shapes`` array
 INPUT_BOUND = 1e18  # its square is still finite in float32
+NO_FLOOR = -np.inf
 NARROW = 4  # a layer of up to this many units is not worth padding to whole vectors
 
 
@@ -149,6 +150,8 @@ class Workspace(NamedTuple):
 
     tile: Tile
     deltas: Array
+    wanted: Array  # for the tile's rows, a row of weights and then the columns of the targets
+    held: Array  # the address and the length of the row numbers that the tile was filled from
     order: Array
     cancelled: Array  # another thread sets its one element to end the run
 

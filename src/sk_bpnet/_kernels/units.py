@@ -3,24 +3,24 @@
 import numpy as np
 
 from .._typing import Array
-from .arithmetic import exp_parts, uniform
+from .arithmetic import exp, exp_parts, log, uniform
 from .jit import helper, inlined
 from .lanes import Lanes, at_least, full, lane_count, load, store, where
-from .records import EXP, IDENTITY, RELU, SIGMOID, SOFTMAX, TANH
+from .records import EXP, IDENTITY, RELU, SIGMOID, TANH
 
 
 @inlined
 def _output(function: int, a: Lanes) -> Lanes:
-    """Return ``s(a)``. For a softmax, ``a`` is already less its normaliser."""
+    """Return ``s(a)``."""
     if function == RELU:
         return at_least(a, 0)
     if function == IDENTITY:
         return a
-    p, q = exp_parts(2 * a if function == TANH else a)
-    e = p * q + p
-    if function == EXP or function == SOFTMAX:  # noqa: SIM109
-        return e
-    return (e if function == SIGMOID else p * q + (p - 1)) / (e + 1)
+    if function == EXP:
+        return exp(a)
+    p, even, odd = exp_parts(2 * a if function == TANH else a)
+    above, below = p * (even + odd), even - odd
+    return (above if function == SIGMOID else (p - 1) * even + (p + 1) * odd) / (above + below)
 
 
 @inlined
@@ -33,11 +33,40 @@ def slope(function: int, y: Lanes) -> Lanes:
     return y * (1 - y) if function == SIGMOID else 1 - y * y
 
 
+@inlined
+def _apply(function: int, sums: Array, outputs: Array) -> None:
+    for i in range(0, len(sums), lane_count(sums)):
+        store(outputs, i, _output(function, load(sums, i)))
+
+
 @helper
 def activate(function: int, sums: Array, outputs: Array) -> None:
     """Turn a layer's sums into its outputs, which may be the same memory."""
-    for i in range(0, len(sums), lane_count(sums)):
-        store(outputs, i, _output(function, load(sums, i)))
+    # In these branches the compiler knows the function, so their loops hold no choice.
+    if function == RELU:  # noqa: SIM114
+        _apply(function, sums, outputs)
+    elif function == SIGMOID:
+        _apply(function, sums, outputs)
+    else:
+        _apply(function, sums, outputs)
+
+
+@helper
+def softmax(sums: Array, outputs: Array) -> None:
+    """Write a softmax's outputs. Unless they overwrite the sums, those become their logarithms."""
+    for b in range(0, sums.shape[1], lane_count(sums)):
+        top, size = load(sums, (0, b)), full(sums, 0)
+        for j in range(len(sums)):
+            top = at_least(top, load(sums, (j, b)))
+        for j in range(len(sums)):
+            own = exp(load(sums, (j, b)) - top)
+            store(outputs, (j, b), own)
+            size += own
+        share, log_size = 1 / size, log(size)
+        for j in range(len(sums)):
+            own = load(outputs, (j, b)) * share
+            store(sums, (j, b), load(sums, (j, b)) - top - log_size)
+            store(outputs, (j, b), own)
 
 
 @helper

@@ -63,6 +63,12 @@ def _stretch(to: Emitter, memory: ir.Value, start: ir.Value, length: ir.Value) -
 stretch: Callable[[Array, int, int], Array] = primitive(_vector_of, _stretch)
 
 
+@inlined
+def whole_vectors(size: int, like: Array) -> int:
+    """Round a size up to whole vectors of an array's floats."""
+    return (size + lane_count(like) - 1) & -lane_count(like)
+
+
 @viewer
 def layer_weights(layout: Layout, flat: Array, layer: int, height: int, width: int) -> Array:
     """View the first rows and columns of a weight layer, or of its gradient."""
@@ -72,7 +78,7 @@ def layer_weights(layout: Layout, flat: Array, layer: int, height: int, width: i
 @viewer
 def layer_units(layout: Layout, tile: Array, layer: int, height: int, n_rows: int) -> Array:
     """View a layer in a tile, with ``n_rows`` rounded up to whole vectors."""
-    width, stride = (n_rows + lane_count(tile) - 1) & -lane_count(tile), tile.shape[1]
+    width, stride = whole_vectors(n_rows, tile), tile.shape[1]
     return view(tile, layout.unit_starts[layer] * stride, height, width, stride)
 
 
