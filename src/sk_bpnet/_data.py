@@ -136,10 +136,8 @@ def _reads_as_number(text: str | bytes) -> bool:
     return True
 
 
-def check_finite(
-    X: Matrix, header: Header, *, allow_nan: bool, columns: Array | None = None
-) -> None:
-    """Refuse infinity and perhaps NaN, naming the column; ``X`` may hold only some ``columns``."""
+def check_finite(X: Matrix, header: Header, *, allow_nan: bool) -> None:
+    """Refuse infinity and perhaps NaN, naming the column."""
     values = X if isinstance(X, np.ndarray) else X.data
     if values.dtype.kind != "f":
         return
@@ -150,9 +148,7 @@ def check_finite(
         bad = is_bad(values)
         if bad.any():
             column = bad.any(axis=0).argmax() if isinstance(X, np.ndarray) else X.indices[bad].min()
-            raise ValueError(
-                message.format(header.name(int(column if columns is None else columns[column])))
-            )
+            raise ValueError(message.format(header.name(int(column))))
 
 
 def check_weights(weights: object, n_rows: int, name: str = "sample_weight") -> Array:

@@ -86,7 +86,7 @@ def input_scale(settings: Settings, data: Rows) -> float:
 
 def _all_rows(settings: Settings, draft: Draft, table: Table) -> Rows:
     """Return the inputs and the targets, with the weights and the visits still to come."""
-    inputs = draft.encoder.inputs(table.source, settings.dtype, slice(0, table.source.n_rows))
+    inputs = draft.encoder.inputs(table.source, settings.dtype)
     units = draft.head.units
     sse_weights = (units / (units.max() or 1)) ** 2  # relative, lest float32 overflow
     nothing = np.empty(0)

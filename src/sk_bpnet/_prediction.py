@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ._encoding import Source
-from ._kernels.records import IDENTITY, SOFTMAX, SparseInputs
+from ._kernels.records import IDENTITY, SOFTMAX, RawInputs, SparseInputs
 from ._model import Model
 from ._network import Network
 from ._rows import stored_cells
@@ -15,7 +15,7 @@ from ._typing import Array, FloatType
 
 _CHUNK_CELLS = 2**18  # so that a chunk's inputs stay in the second cache
 _CHUNK_WORK = 2**32  # multiplications, so that Ctrl-C need not wait
-_OWN_SHARE = 0.535  # of the caller's thread, which has a head start
+_OWN_SHARE = 0.54  # of the caller's thread, which has a head start
 _WORK_FOR_A_THREAD = 2**23  # less takes about as long as starting one
 
 
@@ -23,7 +23,7 @@ def network_inputs(model: Model, source: Source) -> Array:
     """Return the input units' values."""
     if isinstance(source.parts, list):
         return layer_values(model, source, 0)
-    inputs = model.encoder.inputs(source, np.float64, slice(0, source.n_rows))
+    inputs = model.encoder.inputs(source, np.float64)
     assert isinstance(inputs, SparseInputs)
     values: Array = stored_cells(inputs).toarray()
     values[:, inputs.offset_indices[:-1]] += inputs.offsets[:-1]
@@ -80,12 +80,11 @@ def _fill(
     dtype: FloatType = weights.dtype.type
 
     def fill(chunk: slice) -> None:
-        inputs, rows = (
-            model.encoder.inputs(source, dtype, chunk),
-            np.arange(chunk.stop - chunk.start),
-        )
-        values = np.empty((len(rows), width)) if finish else out[chunk]
-        unit_values(layout, weights, inputs, rows, layer, function, values)
+        inputs, n_rows = model.encoder.passing(source, dtype, chunk), chunk.stop - chunk.start
+        values = np.empty((n_rows, width)) if finish else out[chunk]
+        unit_values(layout, weights, inputs, np.arange(n_rows), layer, function, values)
+        if isinstance(inputs, RawInputs) and not inputs.all_finite[0]:
+            model.encoder.check_finite(inputs.cells)
         if finish:
             out[chunk] = finish(values)
 

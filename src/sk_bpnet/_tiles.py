@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from . import _kernels
 from ._kernels import PAD
-from ._kernels.records import IDENTITY, DenseInputs, Inputs, Layout, Tile
+from ._kernels.records import IDENTITY, AnyInputs, Layout, SparseInputs, Tile
 from ._typing import Array
 
 MOST_TILE_ROWS = 1024
@@ -38,10 +38,10 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     )
 
 
-def make_tile(layout: Layout, inputs: Inputs, n_rows: int, dtype: DTypeLike) -> Tile:
+def make_tile(layout: Layout, inputs: AnyInputs, n_rows: int, dtype: DTypeLike) -> Tile:
     """Return a tile for passing ``n_rows`` rows, perhaps in several turns."""
     starts = layout.unit_starts.tolist()
-    height = starts[-1] + inputs.cells.shape[1] if isinstance(inputs, DenseInputs) else starts[0]
+    height = starts[0] if isinstance(inputs, SparseInputs) else starts[-1] + inputs.cells.shape[1]
     if n_rows > PAD:
         n_turns = -(-n_rows // _most_rows(layout, inputs, height))
         n_rows = min(n_rows, 2 * PAD * -(-n_rows // (2 * PAD * n_turns)))
@@ -52,10 +52,10 @@ def make_tile(layout: Layout, inputs: Inputs, n_rows: int, dtype: DTypeLike) -> 
     )
 
 
-def _most_rows(layout: Layout, inputs: Inputs, height: int) -> int:
+def _most_rows(layout: Layout, inputs: AnyInputs, height: int) -> int:
     """Keep a tile in the first cache, if that leaves enough rows to repay each weight's trip."""
     wanted = max(_ENOUGH_ROWS, min(256, _FIRST_CACHE_CELLS // sum(layout.sizes.tolist())))
-    if not isinstance(inputs, DenseInputs) and len(inputs.offsets) > MOST_TILE_ROWS:
+    if isinstance(inputs, SparseInputs) and len(inputs.offsets) > MOST_TILE_ROWS:
         wanted = MOST_TILE_ROWS  # each turn applies all the offsets
     n_weights = int(layout.weight_starts[-1])
     return max(PAD, min(wanted, _MOST_CELLS // height, _MOST_WORK // n_weights))
@@ -64,7 +64,7 @@ def _most_rows(layout: Layout, inputs: Inputs, height: int) -> int:
 def unit_values(
     layout: Layout,
     weights: Array,
-    inputs: Inputs,
+    inputs: AnyInputs,
     rows: Array,
     layer: int,
     function: int = IDENTITY,

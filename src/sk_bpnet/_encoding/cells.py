@@ -1,19 +1,21 @@
 """Apply the columns' scales, in float64 up to the squash."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _kernels
-from .._data import Header, check_finite, chunk_rows, for_kernel
-from .._kernels.records import Room, Scales, SparseInputs
+from .._data import chunk_rows, for_kernel
+from .._kernels import PAD
+from .._kernels.records import RawInputs, Room, Scales, SparseInputs
 from .._threads import for_each_chunk
-from .._tiles import padded
+from .._tiles import MOST_TILE_ROWS, padded
 from .._typing import Array, Csr, FloatType
 from .scales import straight
 from .schema import Block
 
+Plan: TypeAlias = tuple[Array, Array]  # the sources and the shapes of the input units
 _PATCH = 64  # rows and columns at a time, which fit in the first cache
 _COUNTING = np.arange(_PATCH)
 _CELLS_FOR_A_THREAD = 2**19
@@ -23,32 +25,46 @@ _LARGE_OFFSET = 100.0
 
 
 def dense(
-    blocks: Sequence[Block],
-    rows: slice,
-    scales: Scales,
-    dtype: FloatType,
-    header: Header,
-    takes_gaps: bool,
+    blocks: Sequence[Block], scales: Scales, dtype: FloatType, check: Callable[[Array], None]
 ) -> Array:
-    """Return the cells of some rows, with NaN for a gap and 0 in a column that is left out."""
-    cells = np.zeros((rows.stop - rows.start, header.n_features), dtype)
+    """Return a table's cells, with NaN for a gap; ``check`` sees values that are not all finite."""
+    cells = np.empty((len(blocks[0].values), len(scales.tails)), dtype)
 
     def convert(chunk: slice) -> None:
-        for columns, values in blocks:
-            part = values[rows.start + chunk.start : rows.start + chunk.stop]
-            if not _encode(part, int(columns[0]), scales, cells[chunk]):
-                check_finite(part, header, allow_nan=takes_gaps, columns=columns)
+        values = _joined(blocks, chunk, cells.shape[1], dtype)
+        if not _encode(values, scales, cells[chunk]):
+            check(values)
 
-    step = chunk_rows(max(len(block.columns) for block in blocks))
-    for_each_chunk(convert, len(cells), min(step, 4096), cells.size // _CELLS_FOR_A_THREAD)
+    # Each block of a chunk costs a call, so many blocks need long chunks.
+    step = min(max(chunk_rows(cells.shape[1]), PAD, min(len(blocks), 256)), 4096)
+    for_each_chunk(convert, len(cells), step, cells.size // _CELLS_FOR_A_THREAD)
     return cells
 
 
-def _encode(values: Array, first: int, scales: Scales, out: Array) -> bool:
-    own_type = out.dtype if values.dtype == out.dtype else np.float64
+def raw(
+    blocks: Sequence[Block], rows: slice, scales: Scales, dtype: FloatType, plan: Plan
+) -> RawInputs:
+    """Return some rows as they are, with all that it takes to make inputs of them."""
+    values = _joined(blocks, rows, len(scales.tails), dtype)
+    room = np.empty((PAD, min(padded(len(values)), MOST_TILE_ROWS)), values.dtype)
+    return RawInputs(values, *plan, scales, room, np.array([True]))
+
+
+def _joined(blocks: Sequence[Block], rows: slice, n_columns: int, dtype: FloatType) -> Array:
+    """Return rows as one matrix, with 0 in a column that is left out. No value is rounded."""
+    if len(blocks[0].columns) == n_columns:
+        values = blocks[0].values[rows]
+    else:
+        values = np.zeros((rows.stop - rows.start, n_columns))
+        for columns, own in blocks:
+            values[:, columns[0] : columns[-1] + 1] = own[rows]
+    return for_kernel(values, dtype if values.dtype == dtype else np.float64)
+
+
+def _encode(values: Array, scales: Scales, out: Array) -> bool:
     shape = min(values.shape[1], _PATCH), min(padded(len(values) or 1), _PATCH)
-    room = Room(np.zeros(shape, own_type), np.zeros(shape, out.dtype), _COUNTING)
-    return _kernels.encode(for_kernel(values, own_type), first, scales, room, out)
+    room = Room(np.zeros(shape, values.dtype), np.zeros(shape, out.dtype), _COUNTING)
+    return _kernels.encode(values, scales, room, out)
 
 
 class Zeros(NamedTuple):
@@ -89,7 +105,7 @@ def _straight_cells(values: Array, columns: Array | slice, scales: Scales) -> Ar
     """Scale cells from any columns; they then share their bound and their squash."""
     with np.errstate(over="ignore"):
         z: Array = ((values - scales.knots[columns, 0]) * scales.tails[columns])[:, None]
-    _encode(z, 0, _UNIT._replace(bends=scales.bends), z)
+    _encode(for_kernel(z), _UNIT._replace(bends=scales.bends), z)
     return z[:, 0]
 
 

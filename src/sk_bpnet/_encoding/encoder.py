@@ -2,23 +2,23 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self, cast
 
 import numpy as np
 from scipy import sparse
 
 from .._data import Header, check_finite, check_numbers, check_sparse
-from .._kernels.records import DenseInputs, Inputs, Scales
+from .._kernels.records import DenseInputs, Inputs, RawInputs, Scales, SparseInputs
 from .._rows import are_counts
 from .._settings import Settings
 from .._standardizer import Standardizer, unfitted, with_rows
-from .._typing import Array, Csr, FloatType
+from .._typing import Array, Csr, FloatType, Matrix
 from . import cells, scales
 from .frames import numeric_matrix
 from .scales import SparseSizes
 from .schema import Block, Kind, Schema, as_table, learn_schema, shape_and_names
-from .sketch import N_KNOTS, Sketch
+from .sketch import Sketch
 from .units import Numbers, Units, count_pieces, plan_units
 
 
@@ -62,9 +62,33 @@ class Encoder(ABC):
     @abstractmethod
     def _scales(self) -> Scales: ...
 
+    @property
     @abstractmethod
-    def inputs(self, source: Source, dtype: FloatType, rows: slice) -> Inputs:
-        """Return the inputs for some of the rows."""
+    def _plan(self) -> cells.Plan: ...
+
+    @abstractmethod
+    def check_finite(self, values: Matrix) -> None:
+        """Refuse infinity, and gaps unless they are taken."""
+
+    def inputs(self, source: Source, dtype: FloatType) -> Inputs:
+        """Return the inputs of a table to train on."""
+        if not isinstance(source.parts, list):
+            return self._stored(source.parts, slice(0, source.n_rows), dtype)
+        own = cells.dense(source.parts, self.scales, dtype, self.check_finite)
+        return DenseInputs(own, *self._plan)
+
+    def passing(self, source: Source, dtype: FloatType, rows: slice) -> RawInputs | SparseInputs:
+        """Return the inputs of rows that pass once. Raw ones are still to be checked."""
+        if not isinstance(source.parts, list):
+            return self._stored(source.parts, rows, dtype)
+        return cells.raw(source.parts, rows, self.scales, dtype, self._plan)
+
+    def _stored(self, X: Csr, rows: slice, dtype: FloatType) -> SparseInputs:
+        return cells.stored(X, rows, self.scales, self._zeros, dtype)
+
+    @cached_property
+    def _zeros(self) -> cells.Zeros:
+        return cells.Zeros.of(self.scales)
 
     @property
     @abstractmethod
@@ -97,7 +121,7 @@ class NumberEncoder(Encoder):
         matrix = cast("Csr", table) if sparse.issparse(table) else numeric_matrix(table)
         matrix = check_numbers(table) if matrix is None else matrix
         if not isinstance(matrix, np.ndarray):
-            check_finite(matrix, self.header, allow_nan=self.takes_gaps)
+            self.check_finite(matrix)
         elif self.takes_gaps:
             return self.read(sparse.csr_array(matrix, dtype=np.float64))
         parts = [Block(self._positions, matrix)] if isinstance(matrix, np.ndarray) else matrix
@@ -106,7 +130,7 @@ class NumberEncoder(Encoder):
     def after(self, source: Source, weights: Array) -> Self:
         if isinstance(self.statistics, Standardizer):
             matrix = source.parts[0].values if isinstance(source.parts, list) else source.parts
-            check_finite(matrix, self.header, allow_nan=False)
+            self.check_finite(matrix)
             return replace(self, statistics=with_rows(self.statistics, matrix, weights))
         if self.statistics is None or isinstance(source.parts, list):
             return self
@@ -123,15 +147,12 @@ class NumberEncoder(Encoder):
     def _positions(self) -> Array:
         return np.arange(self.n_inputs)
 
-    @cached_property
-    def _zeros(self) -> cells.Zeros:
-        return cells.Zeros.of(self.scales)
+    @property
+    def _plan(self) -> cells.Plan:
+        return _ONE_TO_ONE
 
-    def inputs(self, source: Source, dtype: FloatType, rows: slice) -> Inputs:
-        if isinstance(source.parts, list):
-            own = cells.dense(source.parts, rows, self.scales, dtype, self.header, takes_gaps=False)
-            return DenseInputs(own, *_ONE_TO_ONE)
-        return cells.stored(source.parts, rows, self.scales, self._zeros, dtype)
+    def check_finite(self, values: Matrix) -> None:
+        check_finite(values, self.header, allow_nan=self.takes_gaps)
 
     @property
     def input_names(self) -> list[str]:
@@ -163,10 +184,12 @@ class TableEncoder(Encoder):
     def _scales(self) -> Scales:
         return scales.broken(self.sketch, _is_category(self.schema), self.squash)
 
-    def inputs(self, source: Source, dtype: FloatType, rows: slice) -> Inputs:
-        assert isinstance(source.parts, list)
-        own = cells.dense(source.parts, rows, self.scales, dtype, self.header, takes_gaps=True)
-        return DenseInputs(own, self.units.sources, self.units.shapes)
+    @property
+    def _plan(self) -> cells.Plan:
+        return self.units.sources, self.units.shapes
+
+    def check_finite(self, values: Matrix) -> None:
+        check_finite(values, self.header, allow_nan=True)
 
     @property
     def input_names(self) -> list[str]:
@@ -220,8 +243,9 @@ def _learn_table(
     schema, blocks = learn_schema(table, counts, settings.categorical_features or None)
     sketch = Sketch.empty(header.n_features).after(_measurements(schema, blocks), weights)
     lines = scales.broken(sketch, _is_category(schema), settings.squash)
-    at_knots, rows = [Block(np.arange(header.n_features), sketch.knots.T)], slice(0, N_KNOTS)
-    heights = cells.dense(at_knots, rows, lines, settings.dtype, header, takes_gaps=True).T
+    at_knots = [Block(np.arange(header.n_features), sketch.knots.T)]
+    check = partial(check_finite, header=header, allow_nan=True)
+    heights = cells.dense(at_knots, lines, settings.dtype, check).T
     sizes = np.ones(header.n_features) if settings.standardize else _own_sizes(sketch)
     n_pieces = count_pieces(sketch, evidence_per_row * counts.sum())
     numbers = Numbers(heights.astype(np.float64), sketch.shares, sizes, n_pieces)

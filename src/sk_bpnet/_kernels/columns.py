@@ -108,7 +108,7 @@ def _between(x: Lanes, low: float, high: float) -> Lanes:
 
 
 @inlined
-def _scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
+def scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
     """Scale and squash columns that lie in rows; tell whether all their values are finite."""
     knots, probe = scales.knots, full(scales.tails, 0)
     for j in range(len(raw)):
@@ -133,8 +133,8 @@ def _scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
 
 
 @kernel
-def encode(values: Array, first: int, scales: Scales, room: Room, out: Array) -> bool:
-    """Scale ``values`` into the columns of ``out`` from ``first`` on; tell whether all are finite.
+def encode(values: Array, scales: Scales, room: Room, out: Array) -> bool:
+    """Scale ``values`` into ``out``; tell whether all are finite.
 
     A patch at a time is turned, so that the lanes are rows, which share a column's knots.
     """
@@ -147,10 +147,8 @@ def encode(values: Array, first: int, scales: Scales, room: Room, out: Array) ->
             transpose(view(values, i * n_columns + j, height, width, n_columns), room.counting, raw)
             whole = (height + PAD - 1) & -PAD
             all_raw = view(room.raw, 0, width, whole, most_rows)
-            finite &= _scale(
-                scales, first + j, all_raw, view(room.cells, 0, width, whole, most_rows)
-            )
-            place = view(out, i * out.shape[1] + first + j, height, width, out.shape[1])
+            finite &= scale(scales, j, all_raw, view(room.cells, 0, width, whole, most_rows))
+            place = view(out, i * n_columns + j, height, width, n_columns)
             transpose(cells, room.counting, place)
     return finite
 

@@ -1,11 +1,12 @@
-"""The first layer, which is all that differs between dense and sparse inputs."""
+"""The first layer, which is all that differs between the kinds of inputs."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from .._typing import Array
-from .jit import by_type, inlined
+from .columns import scale
+from .jit import by_type, inlined, viewer
 from .lanes import at_least, at_most, lane_count, load, store, where
 from .layers import turned_deltas
 from .matmul import gather
@@ -19,6 +20,7 @@ from .records import (
     SLOPE,
     DenseInputs,
     Layout,
+    RawInputs,
     SparseInputs,
     Tile,
     Workspace,
@@ -28,10 +30,17 @@ from .views import fill, layer_units, layer_weights, stretch, view
 _CLEARED_AT_ONCE = 4096
 
 
+@viewer
+def _cells_in(tile: Tile, inputs: DenseInputs | RawInputs, layout: Layout, n_rows: int) -> Array:
+    """View a tile's cells, which are the input units themselves if they match one to one."""
+    place = len(layout.sizes) if len(inputs.sources) else 0
+    return layer_units(layout, tile.units, place, inputs.cells.shape[1], n_rows)
+
+
 @inlined
 def _expand(cells: Array, sources: Array, shapes: Array, units: Array) -> None:
     """Give each input unit its value: a flag for one level, or a ramp; and its own for a gap."""
-    for i in range(len(units)):
+    for i in range(len(sources)):
         low, high, gap = shapes[i, LOW], shapes[i, HIGH], shapes[i, GAP]
         slope, shift, is_level = shapes[i, SLOPE], shapes[i, SHIFT], shapes[i, IS_LEVEL]
         source = sources[i]
@@ -44,15 +53,26 @@ def _expand(cells: Array, sources: Array, shapes: Array, units: Array) -> None:
 def _enter_dense(
     inputs: DenseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
 ) -> int:
-    if is_held:
-        return 0
-    n_rows, n_cells = len(rows), inputs.cells.shape[1]
-    place = len(layout.sizes) if len(inputs.sources) else 0
-    cells = layer_units(layout, tile.units, place, n_cells, n_rows)
-    gather(view(inputs.cells, 0, len(inputs.cells), n_cells, n_cells), rows, cells)
-    if len(inputs.sources):
-        units = layer_units(layout, tile.units, 0, layout.sizes[0], n_rows)
+    if not is_held:
+        cells, (height, n_cells) = _cells_in(tile, inputs, layout, len(rows)), inputs.cells.shape
+        gather(view(inputs.cells, 0, height, n_cells, n_cells), rows, cells)
+        units = layer_units(layout, tile.units, 0, layout.sizes[0], len(rows))
         _expand(cells, inputs.sources, inputs.shapes, units)
+    return 0
+
+
+def _enter_raw(
+    inputs: RawInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
+) -> int:
+    cells, (height, n_cells) = _cells_in(tile, inputs, layout, len(rows)), inputs.cells.shape
+    width = cells.shape[1]
+    for first in range(0, n_cells, len(inputs.room)):
+        count = min(len(inputs.room), n_cells - first)
+        raw = view(inputs.room, 0, count, width, width)
+        gather(view(inputs.cells, first, height, count, n_cells), rows, raw)
+        inputs.all_finite[0] &= scale(inputs.scales, first, raw, cells[first : first + count])
+    units = layer_units(layout, tile.units, 0, layout.sizes[0], len(rows))
+    _expand(cells, inputs.sources, inputs.shapes, units)
     return 0
 
 
@@ -117,6 +137,8 @@ def _leave_sparse(
 
 
 # Put rows into a tile, and return the layer that this fills: the inputs, or the sums above them.
-enter: Callable[..., int] = by_type({DenseInputs: _enter_dense, SparseInputs: _enter_sparse})
+enter: Callable[..., int] = by_type(
+    {DenseInputs: _enter_dense, RawInputs: _enter_raw, SparseInputs: _enter_sparse}
+)
 # Write or add the gradient of any weights below that layer.
 leave: Callable[..., None] = by_type({DenseInputs: _leave_dense, SparseInputs: _leave_sparse})

@@ -9,7 +9,7 @@ from .jit import NO, helper, inlined, kernel
 from .lanes import full, lane_count, load, store
 from .layers import layer_errors, layer_gradient, layer_sums
 from .losses import compare, enter_targets
-from .records import NO_FLOOR, RELU, SOFTMAX, Dropout, Inputs, Layout, Rows, Tile, Workspace
+from .records import NO_FLOOR, RELU, SOFTMAX, AnyInputs, Dropout, Layout, Rows, Tile, Workspace
 from .units import activate, drop, softmax, times_slope
 from .views import fill, flat_units, layer_units, stretch, view
 
@@ -18,7 +18,7 @@ from .views import fill, flat_units, layer_units, stretch, view
 def _forward(
     layout: Layout,
     weights: Array,
-    inputs: Inputs,
+    inputs: AnyInputs,
     rows: Array,
     tile: Tile,
     dropout: Dropout,
@@ -101,7 +101,7 @@ def sweep(
 def propagate(
     layout: Layout,
     weights: Array,
-    inputs: Inputs,
+    inputs: AnyInputs,
     rows: Array,
     tile: Tile,
     layer: int,

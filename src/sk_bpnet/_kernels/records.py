@@ -59,6 +59,17 @@ class DenseInputs(NamedTuple):
     shapes: Array
 
 
+class RawInputs(NamedTuple):
+    """Dense inputs that are scaled only as they enter a tile, which suits rows that pass once."""
+
+    cells: Array
+    sources: Array
+    shapes: Array
+    scales: Scales
+    room: Array  # for some of a tile's columns, in the type of the cells
+    all_finite: Array  # its one element is cleared when a gap or infinity passes
+
+
 class SparseInputs(NamedTuple):
     """A CSR matrix, plus one sparse row that is added to all of its rows."""
 
@@ -70,6 +81,7 @@ class SparseInputs(NamedTuple):
 
 
 Inputs: TypeAlias = DenseInputs | SparseInputs
+AnyInputs: TypeAlias = Inputs | RawInputs
 
 
 class Rows(NamedTuple):
