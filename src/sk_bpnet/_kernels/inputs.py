@@ -6,8 +6,8 @@ import numpy as np
 
 from .._typing import Array
 from .columns import scale
-from .jit import by_type, inlined, viewer
-from .lanes import at_least, at_most, lane_count, load, store, where
+from .jit import YES, by_type, inlined, viewer
+from .lanes import at_least, at_most, full, lane_count, load, store, where
 from .layers import turned_deltas
 from .matmul import gather
 from .records import (
@@ -26,8 +26,6 @@ from .records import (
     Workspace,
 )
 from .views import fill, layer_units, layer_weights, stretch, view
-
-_CLEARED_AT_ONCE = 4096
 
 
 @viewer
@@ -77,16 +75,18 @@ def _enter_raw(
 
 
 @inlined
-def _add_row(target: Array, i: int, factor: float, source: Array, k: int) -> None:
-    """Add a multiple of ``source[k]`` to ``target[i]``."""
+def _add_row(target: Array, i: int, factor: float, source: Array, k: int, add: bool) -> None:
+    """Add a multiple of ``source[k]`` to ``target[i]``, or write it there."""
     width, row, own = min(target.shape[1], source.shape[1]), np.uint64(i), np.uint64(k)
     if target.shape[1] <= NARROW:
+        zero = target.dtype.type(0)
         for j in range(NARROW):
             if j < width:
-                target[row, j] += factor * source[own, j]
+                target[row, j] = factor * source[own, j] + (target[row, j] if add else zero)
         return
     for j in range(0, width, lane_count(target)):
-        store(target, (i, j), load(target, (i, j)) + load(source, (k, j)) * factor)
+        before = load(target, (i, j)) if add else full(target, 0)
+        store(target, (i, j), before + load(source, (k, j)) * factor)
 
 
 def _enter_sparse(
@@ -97,11 +97,11 @@ def _enter_sparse(
     sums = view(tile.spare, 0, n_rows + 1, width, width)  # the last row is what all share
     fill(tile.spare[: sums.size], 0.0)
     for at in range(len(inputs.offsets)):
-        _add_row(sums, n_rows, inputs.offsets[at], W, inputs.offset_indices[at])
+        _add_row(sums, n_rows, inputs.offsets[at], W, inputs.offset_indices[at], YES)
     for b in range(n_rows):
-        _add_row(sums, b, one, sums, n_rows)
+        _add_row(sums, b, one, sums, n_rows, YES)
         for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
-            _add_row(sums, b, inputs.data[at], W, inputs.indices[at])
+            _add_row(sums, b, inputs.data[at], W, inputs.indices[at], YES)
     above = layer_units(layout, tile.units, 1, layout.sizes[1], n_rows)
     gather(sums, layout.counting[:n_rows], above)
     return 1
@@ -122,18 +122,17 @@ def _leave_sparse(
     total = view(work.tile.spare, len(work.tile.spare) - width, 1, width, width)
     fill(stretch(work.tile.spare, len(work.tile.spare) - width, width), 0.0)
     for b in range(len(rows)):
-        _add_row(total, 0, gradient.dtype.type(1), deltas, b)
-    cleared = G.size if add else 0
+        _add_row(total, 0, gradient.dtype.type(1), deltas, b, YES)
+    written = 0
     for at in range(len(inputs.offsets)):
         row = inputs.offset_indices[at]
-        if cleared < (row + 1) * G.shape[1]:  # a stretch at a time, while it stays in the cache
-            length = min(max((row + 1) * G.shape[1] - cleared, _CLEARED_AT_ONCE), G.size - cleared)
-            fill(stretch(gradient, cleared, length), 0.0)
-            cleared += length
-        _add_row(G, row, inputs.offsets[at], total, 0)
+        if written < row and not add:
+            fill(stretch(gradient, written * G.shape[1], (row - written) * G.shape[1]), 0.0)
+        _add_row(G, row, inputs.offsets[at], total, 0, add)
+        written = row + 1
     for b in range(len(rows)):
         for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
-            _add_row(G, inputs.indices[at], inputs.data[at], deltas, b)
+            _add_row(G, inputs.indices[at], inputs.data[at], deltas, b, YES)
 
 
 # Put rows into a tile, and return the layer that this fills: the inputs, or the sums above them.

@@ -13,7 +13,8 @@ from numba.extending import overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
-NO = cast(bool, np.False_)  # as an argument, a literal False would compile the callee again
+# As an argument, a literal flag would compile the callee a second time.
+NO, YES = cast(bool, np.False_), cast(bool, np.True_)
 _OPTIONS = {
     # Fused multiply-adds only. The other liberties would reorder sums, and assume away the NaN
     # by which divergence shows.
