@@ -6,7 +6,7 @@ import numpy as np
 
 from .._typing import Array
 from .columns import scale
-from .jit import YES, by_type, inlined, viewer
+from .jit import YES, by_type, helper, inlined, viewer
 from .lanes import at_least, at_most, full, lane_count, load, store, where
 from .layers import turned_deltas
 from .matmul import gather
@@ -89,6 +89,22 @@ def _add_row(target: Array, i: int, factor: float, source: Array, k: int, add: b
         store(target, (i, j), before + load(source, (k, j)) * factor)
 
 
+@helper
+def _add_rows(sums: Array, i: int, factors: Array, W: Array, indices: Array) -> None:
+    """Add ``factors @ W[indices]`` to ``sums[i]``; four at a time, so their loads overlap."""
+    whole = 0 if W.shape[1] <= NARROW else len(indices) & -4
+    for at in range(0, whole, 4):
+        k = indices[at], indices[at + 1], indices[at + 2], indices[at + 3]
+        x = factors[at], factors[at + 1], factors[at + 2], factors[at + 3]
+        for j in range(0, W.shape[1], lane_count(W)):
+            own = load(sums, (i, j))
+            for n in range(4):
+                own += load(W, (k[n], j)) * x[n]
+            store(sums, (i, j), own)
+    for at in range(whole, len(indices)):
+        _add_row(sums, i, factors[at], W, indices[at], YES)
+
+
 def _enter_sparse(
     inputs: SparseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
 ) -> int:
@@ -96,12 +112,11 @@ def _enter_sparse(
     W = layer_weights(layout, weights, 0, layout.sizes[0] + 1, width)
     sums = view(tile.spare, 0, n_rows + 1, width, width)  # the last row is what all share
     fill(tile.spare[: sums.size], 0.0)
-    for at in range(len(inputs.offsets)):
-        _add_row(sums, n_rows, inputs.offsets[at], W, inputs.offset_indices[at], YES)
+    _add_rows(sums, n_rows, inputs.offsets, W, inputs.offset_indices)
     for b in range(n_rows):
         _add_row(sums, b, one, sums, n_rows, YES)
-        for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
-            _add_row(sums, b, inputs.data[at], W, inputs.indices[at], YES)
+        start, stop = inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]
+        _add_rows(sums, b, inputs.data[start:stop], W, inputs.indices[start:stop])
     above = layer_units(layout, tile.units, 1, layout.sizes[1], n_rows)
     gather(sums, layout.counting[:n_rows], above)
     return 1
