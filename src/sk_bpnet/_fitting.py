@@ -73,9 +73,11 @@ def partial_fit(call: Call, examples: Examples, classes: Array | None) -> Model:
         )
     tally = _counted(draft.tally, draft.head, table)
     draft = draft._replace(tally=_warn_if_sorted(tally, draft.head, table))
-    if earlier and not _jobs.weigh(settings, draft, table)[0].any():
+    weighed = _jobs.weigh(settings, draft, table)
+    if earlier and not weighed[0].any():
         return earlier._replace(encoder=draft.encoder, tally=draft.tally)
-    job = _jobs.chunk_job(settings, draft, table, earlier.state.rate_factor if earlier else 1.0)
+    rate_factor = earlier.state.rate_factor if earlier else 1.0
+    job = _jobs.chunk_job(settings, draft, table, weighed, rate_factor)
     return _train(call, draft, job, earlier.curves if earlier else Curves())
 
 
@@ -168,6 +170,8 @@ def _warn_if_sorted(tally: Tally, head: Head, table: Table) -> Tally:
         return tally
     counts = np.bincount(head.groups(table.targets), table.weights > 0, head.n_groups)
     seen, absent = np.zeros((2, head.n_groups)) if tally.order is None else tally.order
+    if counts.all():
+        return tally._replace(order=np.array([seen + counts, 0 * absent]))
     seen, absent = seen + counts, (absent + counts.sum()) * (counts == 0)
     missed = np.minimum(seen, absent * seen / np.maximum(seen.sum() - absent, 1))
     if warned := bool(missed.max() >= _MISSED_ROWS):

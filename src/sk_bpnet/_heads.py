@@ -75,6 +75,16 @@ class Head(ABC):
         """What a step of 1 in each target is in the user's units."""
         return np.ones(self.n_outputs)
 
+    @cached_property
+    def largest_unit(self) -> float:
+        """The unit of the SSE in training, lest float32 overflow."""
+        return float(self.units.max()) or 1.0
+
+    @cached_property
+    def sse_weights(self) -> Array:
+        """What each output's squared errors count for in that SSE."""
+        return (self.units / self.largest_unit) ** 2
+
     @property
     def n_groups(self) -> int:
         """The number of rival classes, or 1 if there are none."""

@@ -57,9 +57,11 @@ def table_job(settings: Settings, draft: Draft, table: Table, held_out: Table | 
     return _with_tuning(settings, draft, job, keys)
 
 
-def chunk_job(settings: Settings, draft: Draft, table: Table, rate_factor: float) -> Job:
-    """Return one epoch on rows that are only part of the data."""
-    (weights, total), n_rows = weigh(settings, draft, table), draft.tally.n_rows
+def chunk_job(
+    settings: Settings, draft: Draft, table: Table, weighed: tuple[Array, float], rate_factor: float
+) -> Job:
+    """Return one epoch on rows that are only part of the data; ``weighed`` is from ``weigh``."""
+    (weights, total), n_rows = weighed, draft.tally.n_rows
     require_some_weight(weights, "sample_weight times class_weight")
     # Against the whole stream's mean, so that a weight counts even in a chunk of one row.
     data = _rows.in_given_order(_all_rows(settings, draft, table), weights * (n_rows / total))
@@ -87,10 +89,10 @@ def input_scale(settings: Settings, data: Rows) -> float:
 def _all_rows(settings: Settings, draft: Draft, table: Table) -> Rows:
     """Return the inputs and the targets, with the weights and the visits still to come."""
     inputs = draft.encoder.inputs(table.source, settings.dtype)
-    units = draft.head.units
-    sse_weights = (units / (units.max() or 1)) ** 2  # relative, lest float32 overflow
     nothing = np.empty(0)
-    return Rows(inputs, table.targets.astype(settings.dtype), nothing, nothing, sse_weights)
+    return Rows(
+        inputs, table.targets.astype(settings.dtype), nothing, nothing, draft.head.sse_weights
+    )
 
 
 def _validation(settings: Settings, draft: Draft, table: Table, data: Rows, same: bool) -> Rows:
@@ -111,7 +113,7 @@ def _job(settings: Settings, draft: Draft, data: Rows, total_weight: float, evid
         decay = _defaults.auto_decay(*shape, input_scale(settings, data))
     else:
         decay = settings.l2 / n_rows
-    unit = float(draft.head.units.max()) or 1.0
+    unit = draft.head.largest_unit
     goal = -1.0 if settings.sse_goal is None else settings.sse_goal / n_rows / unit / unit
     adaptive = settings.schedule == "adaptive"
     watch = Watch(adaptive, np.inf, goal, *_defaults.patience_and_tol(settings))

@@ -53,12 +53,18 @@ def for_fit(rows: Rows, counts: Array, keys: Array | None) -> Rows:
     """
     visits, weights = counts.nonzero()[0].copy(), counts
     if keys is not None:
-        repeats, targets = np.maximum(np.rint(counts), 1), rows.targets
-        keys = keys + _TARGET_KEY * np.einsum("ij,j->i", targets, _direction(targets.shape[1]))
-        visits = visits[keys[visits].argsort()]
-        visits, weights = visits.repeat(repeats[visits].astype(np.intp)), counts / repeats
+        visits = visits[_order_keys(keys, rows.targets)[visits].argsort()]
+        if counts.max() >= 1.5:
+            repeats = np.maximum(np.rint(counts), 1)
+            visits, weights = visits.repeat(repeats[visits].astype(np.intp)), counts / repeats
     weights = (weights / weights[visits].mean()).astype(rows.targets.dtype)
     return rows._replace(weights=weights, visits=visits)
+
+
+def _order_keys(keys: Array, targets: Array) -> Array:
+    return np.asarray(
+        keys + _TARGET_KEY * np.einsum("ij,j->i", targets, _direction(targets.shape[1]))
+    )
 
 
 def content_keys(inputs: Inputs) -> Array:
@@ -97,10 +103,18 @@ def set_aside(visits: Array, keys: Array, strata: Array) -> tuple[Array, Array, 
     ordered = visits[keys[visits].argsort(kind="stable")]
     is_first = _starts_of_runs(keys[ordered])
     every = max(_JUDGE_EVERY, int(np.count_nonzero(is_first)) // _MOST_JUDGES)
+    held = _each_nth_within(strata[ordered[is_first]], every)[is_first.cumsum() - 1]
     is_judge = np.zeros(len(keys), bool)
-    held = (_ranks_within(strata[ordered[is_first]]) % every == every - 1)[is_first.cumsum() - 1]
     is_judge[ordered[held]] = True
     return ordered[held], is_first[held].cumsum() - 1, visits[~is_judge[visits]]
+
+
+def _each_nth_within(strata: Array, n: int) -> Array:
+    """Mark members number ``n``, ``2 n`` and so on of each stratum."""
+    marked = np.zeros(len(strata), bool)
+    for members in _members(strata):
+        marked[members[n - 1 :: n]] = True
+    return marked
 
 
 def imbalance(rows: Rows, keys: Array, classes: Array) -> float:
@@ -119,14 +133,9 @@ def _starts_of_runs(values: Array) -> Array:
     return np.concatenate([[True], values[1:] != values[:-1]])
 
 
-def _ranks_within(strata: Array) -> Array:
-    """Return the number of each member within its stratum, from 0."""
-    order, sizes = strata.argsort(kind="stable"), np.bincount(strata)
-    within = np.arange(len(strata))
-    within -= (sizes.cumsum() - sizes).repeat(sizes)
-    ranks = np.empty_like(within)
-    ranks[order] = within
-    return ranks
+def _members(strata: Array) -> list[Array]:
+    """Return the places of each stratum's members, in order."""
+    return np.split(strata.argsort(kind="stable"), np.bincount(strata).cumsum())
 
 
 def _direction(size: int) -> Array:
@@ -137,11 +146,10 @@ def _direction(size: int) -> Array:
 def hold_out(strata: Array, weights: Array, fraction: float, seed: int) -> Array:
     """Mark a stratified ``fraction`` of the weighted rows, leaving each class two or more."""
     rows = np.random.default_rng(seed).permutation(weights.nonzero()[0])
-    strata = strata[rows]
-    sizes = np.bincount(strata)
-    quota = np.minimum(np.floor(fraction * sizes + 0.5), sizes - 2)
     held = np.zeros(len(weights), bool)
-    held[rows[_ranks_within(strata) < quota[strata]]] = True
+    for members in _members(strata[rows]):
+        quota = min(int(fraction * len(members) + 0.5), max(len(members) - 2, 0))
+        held[rows[members[:quota]]] = True
     if not held.any():
         raise ValueError(
             f"early_stopping has no rows to watch: validation_fraction={fraction} of each class "

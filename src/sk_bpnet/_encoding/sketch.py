@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from .. import _kernels
+from .._threads import for_each_chunk
 from .._typing import Array
 from .schema import Block
 
@@ -15,6 +16,7 @@ N_KNOTS = 33
 _LONGEST = 4
 _RANK_SHARE = 0.5  # in a column that has stretches of twice that length
 _SORTED_CELLS = 2**15  # at a time, unless one column has more
+_CELLS_FOR_A_THREAD = 2**17
 # A stream's chunk moves the sketch while few rows have been seen, if it is a fair share of
 # them, or if it goes beyond them. Others could hardly move a quantile, and would take longer to
 # add than to learn.
@@ -47,19 +49,30 @@ class Sketch(NamedTuple):
         if is_slight and all(map(self._covers, blocks)):
             return self
         knots, masses = np.zeros((2, len(self.knots), N_KNOTS))
-        for columns, values in _by_column(blocks, len(weights)):
-            own = np.zeros((2, len(columns), knots.shape[1]))
-            _kernels.summarise(*self._sorted(columns, values, weights), *own)
-            knots[columns], masses[columns] = own
+        parts, is_even = list(_few_columns(blocks)), weights.min() == weights.max()
+
+        def summarise(which: slice) -> None:
+            for columns, values in parts[which]:
+                own = np.zeros((2, len(columns), N_KNOTS))
+                _kernels.summarise(*self._sorted(columns, values, weights, is_even), *own)
+                knots[columns], masses[columns] = own
+
+        for_each_chunk(summarise, len(parts), 1, len(weights) * len(knots) // _CELLS_FOR_A_THREAD)
         return Sketch(knots, masses, self.n_rows + n_rows)
 
     def _covers(self, block: Block) -> bool:
         low, high = self.knots[block.columns, 0], self.knots[block.columns, -1]
         return not ((block.values < low) | (block.values > high)).any()
 
-    def _sorted(self, columns: Array, values: Array, weights: Array) -> tuple[Array, Array]:
-        masses = np.tile(weights, (len(columns), 1))
-        if not self.n_rows and weights.min() == weights.max():
+    def _sorted(
+        self, columns: Array, values: Array, weights: Array, is_even: bool
+    ) -> tuple[Array, Array]:
+        """Return each column's knots and new values in order, in a row, and their masses."""
+        values, masses = (
+            np.array(values.T, np.float64, order="C"),
+            np.tile(weights, (len(columns), 1)),
+        )
+        if is_even and not self.n_rows:
             values.sort()  # several times as fast as finding the order
             return values, masses
         values = np.hstack([self.knots[columns], values])
@@ -103,13 +116,12 @@ class Sketch(NamedTuple):
         return medians, (self.knots[:, -1] > self.knots[:, 0]) / self.line().slopes
 
 
-def _by_column(blocks: Sequence[Block], n_rows: int) -> Iterator[tuple[Array, Array]]:
-    """Yield float64 copies of a few columns at a time, each column in a row."""
-    step = max(1, _SORTED_CELLS // n_rows)
+def _few_columns(blocks: Sequence[Block]) -> Iterator[Block]:
+    """Yield as many columns at a time as are sorted together."""
     for columns, values in blocks:
+        step = max(1, _SORTED_CELLS // len(values))
         for start in range(0, len(columns), step):
-            part = slice(start, start + step)
-            yield columns[part], np.array(values[:, part].T, np.float64, order="C")
+            yield Block(columns[start : start + step], values[:, start : start + step])
 
 
 def _ratio(top: Array, bottom: Array) -> Array:
