@@ -235,7 +235,7 @@ def test_early_stopping_restores_the_best_epoch_on_the_given_rows(hill):
     curve = model.validation_loss_curve_
     assert model.stop_reason_ == "early_stopping"
     assert model.best_iter_ == np.argmin(curve) + 1 < model.n_iter_
-    errors = (model.predict(X[60:]) - y[60:]) / model.target_scale_
+    errors = (model.predict(X[60:]) - y[60:]) / model.target_scale_ - model._model.state.lift
     assert_allclose(min(curve), np.mean(errors**2) / 2, rtol=1e-4)
     assert_same_weights(model, small_regressor(max_iter=model.best_iter_, l2=0).fit(X[:60], y[:60]))
 
@@ -308,6 +308,34 @@ def test_small_chunks_learn_a_column_and_a_target_that_were_constant_at_first():
     for chunk in np.split(X, 500):
         model.partial_fit(chunk, chunk[:, 0])
     assert model.score(X[400:], X[400:, 0]) > 0.9
+
+
+def skewed():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 3))
+    return X, np.exp(X[:, 0] + 2 * rng.normal(size=1000))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_mean_prediction_of_a_skewed_target_is_its_mean(weighted):
+    X, y = skewed()
+    Y, weights = np.column_stack([y, -y[::-1]]), np.exp(X[:, 1]) if weighted else None
+    model = BPRegressor(random_state=0).fit(X, Y, weights)
+    for own in model, reopened(model):
+        assert_allclose(np.average(own.predict(X), 0, weights), np.average(Y, 0, weights), 1e-4)
+
+
+def test_a_small_chunk_after_a_fit_keeps_that_mean():
+    X, y = skewed()
+    model = BPRegressor(random_state=0).fit(X, y).partial_fit(X[:1], y[:1])
+    assert_allclose(model.predict(X).mean(), y.mean(), rtol=0.01)
+
+
+@for_each_loss
+def test_a_warm_fit_learns_a_target_that_was_constant_before(hill, loss):
+    X, y = hill
+    model = BPRegressor(loss=loss, l2=0.01, warm_start=True, random_state=0).fit(X[:9], np.zeros(9))
+    assert model.fit(X, y).score(X, y) > 0.9
 
 
 def test_heavy_tailed_targets_are_not_taken_for_a_blow_up(recwarn):

@@ -18,9 +18,9 @@ _NAN = (
     "X contains NaN (a missing value) in column {}. Use encoding='auto', or put an imputer, such "
     "as sklearn.impute.SimpleImputer, first in the Pipeline."
 )
-_INFINITY = (
-    "X contains infinity in column {}. Put a FunctionTransformer that clips it, or that turns it "
-    "into a gap, first in the Pipeline."
+INFINITY = (
+    "X contains infinity in column {}. Clip it, or replace it with NaN to make it a gap; in a "
+    "Pipeline, a FunctionTransformer can do that."
 )
 _TEXT = (
     "X contains text in column {}, such as the string {!r}. Give it to a network with "
@@ -144,7 +144,7 @@ def check_finite(X: Matrix, header: Header, *, allow_nan: bool) -> None:
     with np.errstate(all="ignore"):
         if np.isfinite(values.sum()):  # one pass and no copy
             return
-    for is_bad, message in [(np.isinf, _INFINITY), *([] if allow_nan else [(np.isnan, _NAN)])]:
+    for is_bad, message in [(np.isinf, INFINITY), *([] if allow_nan else [(np.isnan, _NAN)])]:
         bad = is_bad(values)
         if bad.any():
             column = bad.any(axis=0).argmax() if isinstance(X, np.ndarray) else X.indices[bad].min()

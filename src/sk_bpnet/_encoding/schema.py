@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._data import INFINITY
 from .._typing import Array
 from . import categories, frames
 from .frames import Coded, Kind, Level, Numbers, Raw, as_table, shape_and_names
@@ -207,10 +208,7 @@ def _has_numbers(matrix: Array, live: Array, names: list[str], skip: Iterable[in
     rows = True if live.all() else live[:, None]
     low, high = (f.reduce(matrix, 0, where=rows, initial=np.nan) for f in (np.fmin, np.fmax))
     if infinite := set(np.flatnonzero(np.isinf(low) | np.isinf(high)).tolist()).difference(skip):
-        raise ValueError(
-            f"X contains infinity in column {names[min(infinite)]!r}. Clip it, or replace it with "
-            "NaN, which is read as a gap."
-        )
+        raise ValueError(INFINITY.format(repr(names[min(infinite)])))
     has_numbers: Array = ~np.isnan(low)
     return has_numbers
 
