@@ -175,6 +175,20 @@ class TestWithTwoThreadsAllowed:
         with pytest.raises(ValueError, match="in the assistant"):
             _threads.for_each_chunk(task, 2, 1, 2)
 
+    def test_an_error_waits_until_no_assistant_reads_the_rows(self):
+        both, caller, finished = threading.Barrier(2, timeout=20), threading.get_ident(), []
+
+        def task(chunk):
+            both.wait()
+            if threading.get_ident() == caller:
+                raise ValueError("in the caller")
+            time.sleep(0.2)
+            finished.append(chunk)
+
+        with pytest.raises(ValueError, match="in the caller"):
+            _threads.for_each_chunk(task, 9, 1, 2)
+        assert len(finished) == 1
+
     def test_concurrent_threads_do_not_disturb_each_other(self, digits):
         shared, limits = small().fit(*digits), threadpool_info()
 

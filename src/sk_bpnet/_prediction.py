@@ -16,7 +16,7 @@ from ._typing import Array, FloatType
 _CHUNK_CELLS = 2**18  # so that a chunk's inputs stay in the second cache
 _CHUNK_WORK = 2**32  # multiplications, so that Ctrl-C need not wait
 _OWN_SHARE = 0.54  # of the caller's thread, which has a head start
-_WORK_FOR_A_THREAD = 2**23  # less takes about as long as starting one
+_WORK_FOR_A_THREAD = 2**23  # less takes about as long as waking one
 
 
 def network_inputs(model: Model, source: Source) -> Array:

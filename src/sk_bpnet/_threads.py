@@ -97,29 +97,30 @@ def for_each_chunk(
     starts, errors = iter(range(0, n_rows, chunk_rows)), list[BaseException]()
 
     def work() -> None:
-        try:
-            for start in starts:
-                task(slice(start, min(start + chunk_rows, n_rows)))
-        finally:
-            deque(starts, 0)  # after an error or Ctrl-C, leave the others nothing
+        for start in starts:
+            task(slice(start, min(start + chunk_rows, n_rows)))
 
     def assist(busy: LockType) -> None:
         with busy:
             try:
                 work()
             except BaseException as error:
+                deque(starts, 0)  # leave the others nothing
                 errors.append(error)
 
     with thread_allowance(min(most_threads, -(-n_rows // chunk_rows))) as n_threads:
         locks = [allocate_lock() for _ in range(n_threads - 1)]
-        for busy in locks:
-            _offer(partial(assist, busy))
-        work()
-        for busy in locks:
-            with busy:  # only an assistant that has begun is awaited; a later one finds no chunks
-                pass
+        try:
+            for busy in locks:
+                _offer(partial(assist, busy))
+            work()
+        finally:  # after an error too, since the caller may then free the memory that they read
+            deque(starts, 0)
+            for busy in locks:
+                with busy:  # only an assistant that has begun is awaited; a later one finds nothing
+                    pass
     if errors:
-        raise errors[0]
+        raise errors.pop()
 
 
 def _offer(task: Task) -> None:
