@@ -15,6 +15,12 @@ _LN2_HIGH, _LN2_LOW = 355 / 512, -2.1219444005469058e-4
 
 
 @inlined
+def between(x: Lanes, low: float, high: float) -> Lanes:
+    """Clip ``x``; NaN stays NaN."""
+    return at_most(at_least(x, low), high)
+
+
+@inlined
 def _by_type(x: Lanes, single: float, double: float) -> float:
     return single if lane_count(x) == PAD else double
 
@@ -36,8 +42,8 @@ def exp_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
     This is Padé's fraction. It is shorter than Taylor's series, and a sigmoid divides anyway.
     """
-    x = at_least(x, _by_type(x, EXP_RANGE_32[0], EXP_RANGE_64[0]))
-    x = at_most(x, _by_type(x, EXP_RANGE_32[1], EXP_RANGE_64[1]))
+    low, high = EXP_RANGE_32 if lane_count(x) == PAD else EXP_RANGE_64
+    x = between(x, low, high)
     rounded = x * (1 / _LN2) + _rounder(x)
     n = rounded - _rounder(x)
     r = x - n * _LN2_HIGH - n * _LN2_LOW

@@ -3,12 +3,10 @@
 import numpy as np
 
 from .._typing import Array
+from .arithmetic import between
 from .jit import helper, inlined, kernel
 from .lanes import (
     PAD,
-    Lanes,
-    at_least,
-    at_most,
     full,
     lane_count,
     load,
@@ -103,11 +101,6 @@ def _merge_ties(values: Array, weights: Array) -> tuple[int, float]:
 
 
 @inlined
-def _between(x: Lanes, low: float, high: float) -> Lanes:
-    return at_most(at_least(x, low), high)
-
-
-@inlined
 def scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
     """Scale and squash columns that lie in rows; tell whether all their values are finite."""
     knots, probe = scales.knots, full(scales.tails, 0)
@@ -118,12 +111,12 @@ def scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
         for b in range(0, raw.shape[1], lane_count(probe)):
             x = load_wide(raw, (j, b))
             probe += x * 0
-            z = (x - _between(x, low, high)) * tail + base
+            z = (x - between(x, low, high)) * tail + base
             for k in range(last):  # each stretch adds its own part, so none loses digits
-                z += (_between(x, knots[own, k], knots[own, k + 1]) - knots[own, k]) * scales.gains[
+                z += (between(x, knots[own, k], knots[own, k + 1]) - knots[own, k]) * scales.gains[
                     own, k
                 ]
-            store(cells, (j, b), _between(z, -INPUT_BOUND, INPUT_BOUND))
+            store(cells, (j, b), between(z, -INPUT_BOUND, INPUT_BOUND))
     for j in range(len(raw)):
         bend = scales.bends[first + j]
         for b in range(0, raw.shape[1] if bend else 0, lane_count(cells)):

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from .._typing import Array
+from .arithmetic import between
 from .columns import scale
 from .jit import YES, by_type, helper, inlined, viewer
-from .lanes import at_least, at_most, full, lane_count, load, store, where
+from .lanes import full, lane_count, load, store, where
 from .layers import turned_deltas
 from .matmul import gather
 from .records import (
@@ -44,7 +45,7 @@ def _expand(cells: Array, sources: Array, shapes: Array, units: Array) -> None:
         source = sources[i]
         for b in range(0, units.shape[1], lane_count(units)):
             x = load(cells, (source, b))
-            own = where(x == low, 1, 0) if is_level else at_most(at_least(x, low), high)
+            own = where(x == low, 1, 0) if is_level else between(x, low, high)
             store(units, (i, b), where(x == x, own * slope + shift, gap))
 
 
