@@ -96,6 +96,4 @@ def train(p, layers, X, T, weights, link):
             layers = [W + step for W, step in zip(layers, dw, strict=True)]
             share = max(4 / (steps + 3), 1 / p.average_steps) if p.average_steps else 1
             mean = [M + share * (W - M) for M, W in zip(mean, layers, strict=True)]
-    if (link, p.loss) == ("identity", "squared_error") and p.max_grad_norm:
-        mean[-1][-1] += (weights * (T - forward(mean, z, p.activation, link)[-1])).mean(axis=0)
     return mean, curve

@@ -235,7 +235,7 @@ def test_early_stopping_restores_the_best_epoch_on_the_given_rows(hill):
     curve = model.validation_loss_curve_
     assert model.stop_reason_ == "early_stopping"
     assert model.best_iter_ == np.argmin(curve) + 1 < model.n_iter_
-    errors = (model.predict(X[60:]) - y[60:]) / model.target_scale_ - model._model.state.lift
+    errors = (model.predict(X[60:]) - y[60:]) / model.target_scale_
     assert_allclose(min(curve), np.mean(errors**2) / 2, rtol=1e-4)
     assert_same_weights(model, small_regressor(max_iter=model.best_iter_, l2=0).fit(X[:60], y[:60]))
 
@@ -310,25 +310,11 @@ def test_small_chunks_learn_a_column_and_a_target_that_were_constant_at_first():
     assert model.score(X[400:], X[400:, 0]) > 0.9
 
 
-def skewed():
+def test_one_wild_target_does_not_shift_every_prediction():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1000, 3))
-    return X, np.exp(X[:, 0] + 2 * rng.normal(size=1000))
-
-
-@pytest.mark.parametrize("weighted", [False, True])
-def test_the_mean_prediction_of_a_skewed_target_is_its_mean(weighted):
-    X, y = skewed()
-    Y, weights = np.column_stack([y, -y[::-1]]), np.exp(X[:, 1]) if weighted else None
-    model = BPRegressor(random_state=0).fit(X, Y, weights)
-    for own in model, reopened(model):
-        assert_allclose(np.average(own.predict(X), 0, weights), np.average(Y, 0, weights), 1e-4)
-
-
-def test_a_small_chunk_after_a_fit_keeps_that_mean():
-    X, y = skewed()
-    model = BPRegressor(random_state=0).fit(X, y).partial_fit(X[:1], y[:1])
-    assert_allclose(model.predict(X).mean(), y.mean(), rtol=0.01)
+    y = np.append(1000, X[1:, 0])  # the mean of y is 1, and of the others 0
+    assert abs(np.median(BPRegressor(random_state=0).fit(X, y).predict(X) - y)) < 0.3
 
 
 @for_each_loss

@@ -77,7 +77,7 @@ def stage_epochs(needed: int) -> int:
 
 
 def judged_stages(needed: int, n_judges: int) -> int:
-    """Return how many stages hold rows back; at least half of the epochs get them all."""
+    """Return how many stages hold rows back, which leaves about half of the epochs all rows."""
     return min(_JUDGED_STAGES, needed // 2) if n_judges >= _FEWEST_JUDGES else 0
 
 

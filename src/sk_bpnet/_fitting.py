@@ -23,7 +23,7 @@ from ._model import Curves, Model, Report, Tally
 from ._network import Network
 from ._penalty import Tuning
 from ._settings import Settings, check_same_structure
-from ._training import Job, Result, State, mean_residuals, train, watched_loss
+from ._training import Job, Result, State, train, watched_loss
 from ._typing import Array
 
 # In a shuffled stream, the chance that a class with this many rows then stays away for as long
@@ -58,8 +58,7 @@ def fit(call: Call, examples: Examples, validation: Examples) -> Model:
         held_out = _read_validation(call, draft, validation)
     draft = draft._replace(tally=_counted(_no_rows(draft.head), draft.head, table))
     job = _jobs.table_job(settings, draft, table, held_out)
-    model = _train(call, draft, job, call.earlier.curves.copy() if call.earlier else Curves())
-    return _recentred(model, job) if draft.head.is_mean and settings.max_grad_norm else model
+    return _train(call, draft, job, call.earlier.curves.copy() if call.earlier else Curves())
 
 
 def partial_fit(call: Call, examples: Examples, classes: Array | None) -> Model:
@@ -200,18 +199,12 @@ def _train(call: Call, draft: Draft, job: Job, curves: Curves) -> Model:
     problem = diagnose(job, draft.head, start, result, call.settings.standardize)
     tally = _warn_if_troubled(draft.tally, problem, len(job.data.visits))
     report = _report(call, job, result, len(curves.loss))
-    network = Network.of(job.layout, result.state.published(job.layout))
+    network = Network.of(job.layout, result.state.model)
     seed, encoder, head, _ = draft
     curves.extend(result.curves, job.validates)
     return Model(
         call.settings.structure, seed, encoder, head, network, result.state, tally, curves, report
     )
-
-
-def _recentred(model: Model, job: Job) -> Model:
-    """Make the mean prediction right: clipping mutes the long tail of a skewed target."""
-    state = model.state._replace(lift=mean_residuals(job, model.state))
-    return model._replace(state=state, network=Network.of(job.layout, state.published(job.layout)))
 
 
 def _report(call: Call, job: Job, result: Result, earlier_epochs: int) -> Report:
@@ -244,13 +237,10 @@ def _start_states(settings: Settings, draft: Draft, job: Job) -> Iterator[State]
 
 def _resumed_state(settings: Settings, earlier: Model, job: Job) -> State:
     state, published = earlier.state, earlier.network.weights
-    if not np.array_equal(published, state.published(job.layout)):  # the user has set weights
-        parameters = State.starting_at(published, state.seed).parameters
-        state = state._replace(parameters=parameters, lift=None)
+    if not np.array_equal(published, state.model):  # the user has set coefs_ or intercepts_
+        state = state._replace(parameters=State.starting_at(published, state.seed).parameters)
     if settings.l2 != "auto":
         state = state._replace(tuning=Tuning())
-    if not settings.max_grad_norm:
-        state = state._replace(lift=None)
     return state if job.watch.adaptive else state._replace(rate_factor=1.0)
 
 

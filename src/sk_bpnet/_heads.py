@@ -71,11 +71,6 @@ class Head(ABC):
         return self
 
     @property
-    def is_mean(self) -> bool:
-        """Whether an output's sum estimates its target's mean."""
-        return self.link == "identity" and self.loss == "squared_error"
-
-    @property
     def units(self) -> Array:
         """What a step of 1 in each target is in the user's units."""
         return np.ones(self.n_outputs)

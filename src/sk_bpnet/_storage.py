@@ -74,7 +74,7 @@ def _load_model(stored: Stored) -> Model:
     state = State(**state | {"parameters": np.array(rows), "tuning": _load(state["tuning"])})
     return Model(
         **parts | {"curves": parts["curves"].copy()},
-        network=Network.of(layout, state.published(layout)),
+        network=Network.of(layout, state.model),
         state=state,
     )
 

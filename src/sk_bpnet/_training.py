@@ -11,10 +11,9 @@ from numpy.typing import DTypeLike
 from . import _kernels, _penalty
 from ._kernels import records
 from ._kernels.records import DenseInputs, Layout, Rows, Rule, Run, Team, Watch, Workspace
-from ._network import layers_of
 from ._penalty import Stages, Tuning
-from ._threads import for_each_chunk, held_locks, run_in_threads, thread_allowance
-from ._tiles import aligned_zeros, make_tile, padded, unit_values
+from ._threads import held_locks, run_in_threads, thread_allowance
+from ._tiles import aligned_zeros, make_tile, padded
 from ._typing import Array
 
 _EPOCHS_PER_CALL = 4096  # so that a huge max_iter allocates no huge curves
@@ -33,7 +32,6 @@ class State(NamedTuple):
     at_rest: bool = True  # whether the next step is a first one, without momentum behind it
     rate_factor: float = 1.0
     tuning: Tuning = Tuning()
-    lift: Array | None = None  # of the published output biases; training goes on without it
 
     @classmethod
     def starting_at(cls, weights: Array, seed: int) -> "State":
@@ -42,16 +40,8 @@ class State(NamedTuple):
 
     @property
     def model(self) -> Array:
-        """The weights that training is judged by."""
+        """The weights to predict with."""
         return self.parameters[records.AVERAGE, :]
-
-    def published(self, layout: Layout) -> Array:
-        """Return the weights to predict with."""
-        if self.lift is None:
-            return self.model
-        weights = self.model.copy()
-        layers_of(layout, weights)[-1][-1] += self.lift
-        return weights
 
 
 _COUNTERS = "seed", "epochs", "steps", "at_rest", "rate_factor"  # both in State and in PROGRESS
@@ -107,8 +97,7 @@ def train(job: Job, state: State) -> Result:
         )
     progress = dict(zip(records.PROGRESS.names or (), run.progress.item(), strict=True))
     counters = {name: progress[name] for name in _COUNTERS}
-    parameters = run.best if job.validates else run.parameters
-    after = State(parameters, tuning=tuning, lift=state.lift, **counters)
+    after = State(run.best if job.validates else run.parameters, tuning=tuning, **counters)
     return Result(after, curves, reason, progress["best_epoch"])
 
 
@@ -128,21 +117,6 @@ def watched_loss(job: Job, state: State) -> float:
 
     run_in_threads([task], work.cancelled, lambda: None)
     return losses[0]
-
-
-def mean_residuals(job: Job, state: State) -> Array:
-    """Return by how much each linear output falls short of its training targets on average."""
-    layout, data = job.layout, job.data
-    residuals = np.empty((len(data.visits), layout.sizes[-1]))
-
-    def fill(chunk: slice) -> None:
-        rows = data.visits[chunk]
-        sums = unit_values(layout, state.model, data.inputs, rows, len(layout.sizes) - 1)
-        residuals[chunk] = (data.targets[rows] - sums) * data.weights[rows, None]
-
-    step = min(4096, int(_QUICK_WORK // len(state.model)))
-    for_each_chunk(fill, len(residuals), step, _n_parts(job))
-    return np.asarray(residuals.mean(axis=0))
 
 
 def _run_stages(
