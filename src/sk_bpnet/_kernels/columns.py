@@ -14,6 +14,7 @@ from .lanes import (
     sqrt,
     store,
     total,
+    where,
 )
 from .matmul import transpose
 from .records import COUNT, INPUT_BOUND, MEAN, SQUARES, Room, Scales
@@ -149,8 +150,14 @@ def encode(values: Array, scales: Scales, room: Room, out: Array) -> bool:
 @kernel
 def project(X: Array, direction: Array, out: Array) -> None:
     """Write ``X @ direction`` such that equal rows round alike, which BLAS does not promise."""
+    lanes = lane_count(direction)
+    whole = X.shape[1] & -lanes
     for i in range(len(X)):
-        key = 0.0
-        for j in range(X.shape[1]):
+        keys = full(direction, 0)
+        for j in range(0, whole, lanes):
+            x = load_wide(X, (i, j))
+            keys += where(x == x, x, _GAP_KEY) * load(direction, j)
+        key = total(keys)
+        for j in range(whole, X.shape[1]):
             key += (_GAP_KEY if np.isnan(X[i, j]) else X[i, j]) * direction[j]
         out[i] = key

@@ -89,14 +89,15 @@ def product(a: Array, b: Array, out: Array, add: bool, floor: float) -> None:
         stop = depth if depth - start < 2 * _DEPTH else start + _DEPTH
         i, least = 0, floor if stop == depth else NO_FLOOR
         while i < height:
-            j = 0
+            # Two short blocks may waste less than a tall one and its remainder.
+            is_tall, j = height - i > 2 * _SHORT or _SHORT < height - i <= _TALL, 0
             while j < paired:
-                if height - i > _SHORT:
+                if is_tall:
                     _tall_pair(a, b, out, (i, j, start, stop), add, least)
                 else:
                     _short_pair(a, b, out, (i, j, start, stop), add, least)
                 j += 2 * lanes
-            i += _TALL
+            i += _TALL if is_tall else _SHORT
         i = 0
         while paired < width and i < height:
             _tall_single(a, b, out, (i, paired, start, stop), add, least)

@@ -84,10 +84,13 @@ def penalty_of(penalty: Penalty, weights: Array) -> float:
 def sum_of_squares(values: Array, start: int, stop: int) -> float:
     """Return the sum of the squares of ``values[start:stop]``."""
     lanes, rest = lane_count(values), 0.0
-    a = b = c = d = full(values, 0)  # they take turns, so that none waits for its last addition
+    a = b = c = d = full(values, 0)  # four sums, so that none waits for its last addition
+    while start + 4 * lanes <= stop:
+        w, x = load(values, start), load(values, start + lanes)
+        y, z = load(values, start + 2 * lanes), load(values, start + 3 * lanes)
+        a, b, c, d, start = a + w * w, b + x * x, c + y * y, d + z * z, start + 4 * lanes
     while start + lanes <= stop:
-        x = load(values, start)
-        a, b, c, d, start = b, c, d, a + x * x, start + lanes
+        a, start = a + load(values, start) * load(values, start), start + lanes
     while start < stop:
         rest, start = rest + values[start] * values[start], start + 1
     return total(a + b + c + d) + rest
