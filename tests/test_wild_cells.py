@@ -115,6 +115,18 @@ def test_the_regressor_too():
     assert accuracy(BPRegressor(random_state=0), X, y) > 0.97
 
 
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("rare", [[2, 3, 4], [-2, -3, -4], [2, 3, -2, -3, 4, -4]])
+def test_values_rarer_than_one_in_a_million_leave_their_column_whole(container, rare):
+    """Tiny weights, as from boosting, stand in for a table of millions of rows."""
+    X, y = table()
+    X[:, 0], weights = 1, np.ones(len(X))
+    X[: len(rare), 0], weights[: len(rare)] = rare, 1e-9
+    model = BPClassifier(max_iter=1).fit(container(X), y, weights)
+    inputs = model.network_inputs(container(X))[:, list(model.input_names_).index("x0")]
+    assert np.array_equal(np.sign(inputs - inputs[-1]), np.sign(X[:, 0] - 1))
+
+
 def test_without_standardising_narrow_columns_stay_narrow_but_are_centred():
     X, y = table()
     X = 1000 + X * [1, 0.01, 1, 1, 1]

@@ -101,7 +101,8 @@ class Sketch(NamedTuple):
         normal = np.diff(ndtri(ranks)) * (lengths > 0)
         with np.errstate(over="ignore"):
             spreads = _ratio(lengths, normal)
-            typical = _median(spreads, np.minimum(shares[:, :-1], shares[:, 1:]))
+            # Between two values so rare that their ranks were clipped, there is no spread to see.
+            typical = _median(spreads, np.minimum(shares[:, :-1], shares[:, 1:]) * (spreads > 0))
             own = spreads / typical
         blend = _RANK_SHARE * np.clip(own.max(axis=1, keepdims=True) / _LONGEST - 1, 0, 1)
         rises = normal * (blend + (1 - blend) * np.minimum(own, _LONGEST))
