@@ -232,6 +232,18 @@ def test_predictions_equal_the_reference(problem, container):
         assert_allclose(model.hidden_activations(X, layer), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("held_as", [np.float32, np.float64])
+@pytest.mark.parametrize("n_columns", [1, 17, 70])
+def test_rows_scaled_on_their_way_into_a_tile_equal_numpys(held_as, n_columns):
+    X = np.random.default_rng(0).normal(5, 3, (300, n_columns)).astype(held_as)
+    model = BPClassifier(9, encoding="plain", squash=None, max_iter=1, random_state=0)
+    scaler = model.fit(X, np.arange(300) % 3).standardizer_
+    z = (X - scaler.mean_) / scaler.scale_
+    expected = reference.forward(layers_of(model), z, "relu", "softmax")[-1]
+    for n_rows in 1, 3, 17, 300:
+        assert_allclose(model.predict_proba(X[:n_rows]), expected[:n_rows], atol=1e-5)
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_tiny_probabilities_keep_their_digits(n_classes):
     model = BPClassifier.textbook(hidden_layer_sizes=(), loss="log_loss", standardize=False)

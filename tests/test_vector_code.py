@@ -37,6 +37,7 @@ exp, log = on_arrays(arithmetic.exp), on_arrays(arithmetic.log)
 product = njit(lambda a, b, out, add, floor: matmul.product(a, b, out, add, floor))
 dot_product = njit(lambda a, b, out, add: matmul.dot_product(a, b, out, add))
 gather = njit(lambda source, rows, out: matmul.gather(source, rows, out))
+transpose = njit(lambda source, counting, out: matmul.transpose(source, counting, out))
 
 
 def exp_range(dtype):
@@ -124,7 +125,7 @@ def test_a_cell_of_a_product_does_not_depend_on_its_place(dtype):
 
 @pytest.mark.parametrize("add", [False, True])
 def test_dot_product_at_every_edge(dtype, add):
-    for height, width, n_vectors in combinations([1, 2, 9], range(1, 6), [1, 2, 5]):
+    for height, width, n_vectors in combinations(range(1, 10), range(1, 6), [1, 2, 5]):
         depth = n_vectors * n_lanes(dtype)
         a, b = whole_numbers((height, depth), dtype), whole_numbers((width, depth), dtype)[::-1]
         start = whole_numbers((height, width), dtype) if add else np.full_like(a @ b.T, np.nan)
@@ -135,8 +136,7 @@ def test_dot_product_at_every_edge(dtype, add):
 
 def test_gather_at_every_edge(dtype):
     lanes, rng = n_lanes(dtype), np.random.default_rng(0)
-    sizes = sorted({1, 2, lanes - 1, lanes, lanes + 1, 2 * lanes, 3 * lanes - 1})
-    for n_rows, n_columns in combinations(sizes, sizes):
+    for n_rows, n_columns in combinations(range(1, 2 * lanes + 2), repeat=2):
         source = rng.normal(size=(50, n_columns)).astype(dtype)
         # Beside the rows lies the number of a row of guards.
         rows = np.pad(rng.integers(50, size=n_rows), MARGIN, constant_values=50)[MARGIN:-MARGIN]
@@ -144,3 +144,11 @@ def test_gather_at_every_edge(dtype):
         out = guarded(np.zeros((n_columns, len(filled)), dtype), GUARD)
         gather(guarded(source, np.nan), rows, out)
         assert_holds_only(out, source[filled].T)
+
+
+def test_transpose_at_every_edge(dtype):
+    for height, width in combinations(range(1, 2 * n_lanes(dtype) + 2), repeat=2):
+        source = np.arange(height * width, dtype=dtype).reshape(height, width)
+        out = guarded(np.full((width, height), np.nan, dtype), GUARD)
+        transpose(guarded(source, np.nan), np.arange(height), out)
+        assert_holds_only(out, source.T)

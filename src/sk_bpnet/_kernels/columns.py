@@ -31,21 +31,22 @@ _GAP_KEY = -np.pi  # what a gap counts as when rows are sorted; no likely cell
 @helper
 def _observe(moments: Array, j: int, x: float, weight: float) -> None:
     """Add a value to column ``j`` by Welford's update, which loses no digits to a large mean."""
-    if weight == 0 or np.isnan(x):
-        return
-    count = moments[COUNT, j] + weight
-    step = x - moments[MEAN, j]
-    moments[MEAN, j] += step * (weight / count)
-    moments[SQUARES, j] += step * (weight * (moments[COUNT, j] / count)) * step
-    moments[COUNT, j] = count
+    is_seen = (weight != 0) & (x == x)  # without a branch, a row's cells go into vectors
+    before, mean = moments[COUNT, j], moments[MEAN, j]
+    count, step = before + weight, x - mean
+    squares = step * (weight * (before / count)) * step
+    moments[MEAN, j] = mean + step * (weight / count) if is_seen else mean
+    moments[SQUARES, j] += squares if is_seen else 0
+    moments[COUNT, j] = count if is_seen else before
 
 
 @kernel
 def observe_rows(moments: Array, X: Array, weights: Array) -> None:
     """Add dense rows to ``moments``."""
     for i in range(len(X)):
+        weight = weights[i]
         for j in range(X.shape[1]):
-            _observe(moments, j, X[i, j], weights[i])
+            _observe(moments, j, X[i, j], weight)
 
 
 @kernel

@@ -110,15 +110,29 @@ class Emitter(ir.IRBuilder):  # type: ignore[misc]
         vector = ir.VectorType(self.numba.get_value_type(kind.dtype), count)
         return self.bitcast(self.gep(row, index[-1:]), vector.as_pointer())
 
+    def vector_at(
+        self, position: int, value: ir.Value, index: list[ir.Value], count: int
+    ) -> ir.Value:
+        """Load ``count`` neighbouring elements."""
+        kind = ir.VectorType(self.numba.get_value_type(self.types[position].dtype), count)
+        place = self.address(position, value, index, count)
+        return self.load(self.bitcast(place, kind.as_pointer()), align=1)
+
+    def total(self, x: ir.Value) -> ir.Value:
+        """Sum the lanes."""
+        while (half := x.type.count // 2) >= 1:
+            x = self.fadd(self.mix(x, x, range(half)), self.mix(x, x, range(half, 2 * half)))
+        return self.extract_element(x, cgutils.int32_t(0))
+
     @contextmanager
-    def each(self, start: ir.Value, stop: ir.Value) -> Iterator[ir.Value]:
+    def each(self, start: ir.Value, stop: ir.Value, step: int = 1) -> Iterator[ir.Value]:
         """Loop over a range that is not empty. Unrolling would only slow a short loop down."""
         before, body = self.block, self.append_basic_block()
         self.branch(body)
         self.position_at_end(body)
         index = self.phi(start.type)
         yield index
-        following, after = self.add(index, index.type(1)), self.append_basic_block()
+        following, after = self.add(index, index.type(step)), self.append_basic_block()
         index.add_incoming(start, before)
         index.add_incoming(following, self.block)
         hint = self.module.add_metadata(["llvm.loop.unroll.disable"])
@@ -202,13 +216,12 @@ def _index(to: Emitter, index: ir.Value) -> list[ir.Value]:
 
 
 def _load(to: Emitter, array: ir.Value, index: ir.Value) -> ir.Value:
-    count = LanesType(to.types[0].dtype).count
-    return to.load(to.address(0, array, _index(to, index), count), align=1)
+    return to.vector_at(0, array, _index(to, index), LanesType(to.types[0].dtype).count)
 
 
 def _load_wide(to: Emitter, array: ir.Value, index: ir.Value) -> ir.Value:
     wide = LanesType(types.float64)
-    x = to.load(to.address(0, array, _index(to, index), wide.count), align=1)
+    x = to.vector_at(0, array, _index(to, index), wide.count)
     return x if x.type == wide.vector else to.fpext(x, wide.vector)
 
 
@@ -241,12 +254,6 @@ def _limit(condition: str) -> Emit:
         return to.select(to.fcmp_ordered(condition, x, limit), limit, x)
 
     return emit
-
-
-def _total(to: Emitter, x: ir.Value) -> ir.Value:
-    while (half := x.type.count // 2) >= 1:
-        x = to.fadd(to.mix(x, x, range(half)), to.mix(x, x, range(half, 2 * half)))
-    return to.extract_element(x, cgutils.int32_t(0))
 
 
 def _shift_bits(to: Emitter, x: ir.Value, left: bool) -> ir.Value:
@@ -287,7 +294,7 @@ keep_first: Callable[[Lanes, int], Lanes] = primitive(lanes_like, _keep_first)  
 at_least: Callable[[Lanes, Value], Lanes] = primitive(lanes_like, _limit("<"))
 at_most: Callable[[Lanes, Value], Lanes] = primitive(lanes_like, _limit(">"))
 sqrt: Callable[[Lanes], Lanes] = primitive(lanes_like, lambda to, x: to.llvm("sqrt", x))
-total: Callable[[Lanes], float] = primitive(lambda x: x.dtype, _total)
+total: Callable[[Lanes], float] = primitive(lambda x: x.dtype, Emitter.total)
 # The float whose exponent field is the low bits of x; and the exponent field of x, as a float.
 into_exponent: Callable[[Lanes], Lanes] = primitive(
     lanes_like, lambda to, x: _shift_bits(to, x, True)

@@ -9,19 +9,7 @@ from numba.core import cgutils
 
 from .._typing import Array
 from .jit import helper
-from .lanes import (
-    BYTES,
-    Emitter,
-    LanesType,
-    full,
-    lane_count,
-    lanes_like,
-    load,
-    nothing,
-    primitive,
-    store,
-    total,
-)
+from .lanes import BYTES, Emitter, LanesType, lane_count, lanes_like, nothing, primitive, store
 from .records import NO_FLOOR
 
 # A block of sums, two vectors wide, stays in registers: 16 of AVX-512's 32, or 12 of 16.
@@ -32,11 +20,14 @@ _SHORT = 4
 _DEPTH = 128
 
 
+def _lesser(to: Emitter, a: ir.Value, b: ir.Value) -> ir.Value:
+    return to.select(to.icmp_signed("<", a, b), a, b)
+
+
 def _clamped(to: Emitter, first: ir.Value, count: int, end: ir.Value) -> list[ir.Value]:
     """Count on from ``first``, repeating the last index. So an edge needs no code of its own."""
     last = to.sub(end, end.type(1))
-    indices = [to.add(first, first.type(offset)) for offset in range(count)]
-    return [to.select(to.icmp_signed("<", index, last), index, last) for index in indices]
+    return [_lesser(to, to.add(first, first.type(offset)), last) for offset in range(count)]
 
 
 def _block(height: int, n_vectors: int) -> Callable[..., None]:
@@ -61,7 +52,7 @@ def _block(height: int, n_vectors: int) -> Callable[..., None]:
             for cell, own in zip(cells, sums, strict=True):
                 to.store(to.load(cell, align=1), own)
         with to.each(start, stop) as k:
-            right = [to.load(to.address(1, b, [k, c], lanes.count), align=1) for c in columns]
+            right = [to.vector_at(1, b, [k, c], lanes.count) for c in columns]
             left = [to.splat(to.load(to.address(0, a, [r, k])), lanes.count) for r in rows]
             for (x, y), own in zip(itertools.product(left, right), sums, strict=True):
                 to.store(to.llvm("fmuladd", x, y, to.load(own)), own)
@@ -105,21 +96,34 @@ def product(a: Array, b: Array, out: Array, add: bool, floor: float) -> None:
         start, add = stop, True
 
 
+def _dots(
+    to: Emitter, a: ir.Value, b: ir.Value, out: ir.Value, i: ir.Value, j: ir.Value, add: ir.Value
+) -> None:
+    """Find several cells of a column at once, so that no sum waits for its last addition."""
+    height, depth = cgutils.unpack_tuple(to, to.array(0, a).shape)
+    lanes, rows = LanesType(to.types[2].dtype), _clamped(to, i, _SHORT, height)
+    sums = [cgutils.alloca_once_value(to, ir.Constant(lanes.vector, None)) for _ in rows]
+    with to.each(i.type(0), depth, lanes.count) as k:
+        right = to.vector_at(1, b, [j, k], lanes.count)
+        for row, own in zip(rows, sums, strict=True):
+            left = to.vector_at(0, a, [row, k], lanes.count)
+            to.store(to.llvm("fmuladd", left, right, to.load(own)), own)
+    cells = [to.address(2, out, [row, j]) for row in rows]
+    totals = [to.total(to.load(own)) for own in sums]
+    before = [to.load(cell) for cell in cells]  # all before any store, as the last may repeat
+    for cell, old, x in zip(cells, before, totals, strict=True):
+        to.store(to.select(add, to.fadd(old, x), x), cell)
+
+
+_short_dots = primitive(nothing, _dots)
+
+
 @helper
 def dot_product(a: Array, b: Array, out: Array, add: bool) -> None:
     """Write ``a @ b.T`` to ``out``, or add it, for a ``b`` with too few rows to fill a vector."""
-    last = len(a) - 1
-    for i in range(0, len(a), 4):  # four sums at once, so that none waits for its last addition
-        rows = i, min(i + 1, last), min(i + 2, last), min(i + 3, last)
+    for i in range(0, len(a), _SHORT):
         for j in range(len(b)):
-            p = q = r = s = full(a, 0)
-            for k in range(0, a.shape[1], lane_count(a)):
-                x = load(b, (j, k))
-                p, q = p + load(a, (rows[0], k)) * x, q + load(a, (rows[1], k)) * x
-                r, s = r + load(a, (rows[2], k)) * x, s + load(a, (rows[3], k)) * x
-            for row in range(i, rows[3] + 1):
-                out[row, j] = out[row, j] + total(p) if add else total(p)
-                p, q, r = q, r, s
+            _short_dots(a, b, out, i, j, add)
 
 
 def _chosen_rows(to: Emitter, rows: ir.Value, first: ir.Value, count: int) -> list[ir.Value]:
@@ -127,21 +131,30 @@ def _chosen_rows(to: Emitter, rows: ir.Value, first: ir.Value, count: int) -> li
     return [to.load(to.address(1, rows, [place])) for place in places]
 
 
-def _turn_square(
-    to: Emitter, source: ir.Value, rows: ir.Value, out: ir.Value, j: ir.Value, b: ir.Value
-) -> None:
-    """Transpose in registers, by swapping corners of ever smaller squares."""
-    count = LanesType(to.types[2].dtype).count
-    chosen = _chosen_rows(to, rows, b, count)
-    square = [to.load(to.address(0, source, [row, j], count), align=1) for row in chosen]
-    for size in (count >> shift for shift in range(1, count.bit_length())):
-        upper = [k + count - size if k & size else k for k in range(count)]
-        for r in (r for r in range(count) if not r & size):
-            pair = square[r], square[r + size]
-            square[r] = to.mix(*pair, upper)
-            square[r + size] = to.mix(*pair, [k + size for k in upper])
-    for r, vector in enumerate(square):
-        to.store(vector, to.address(2, out, [to.add(j, j.type(r)), b], count), align=1)
+def _interleaved(to: Emitter, vectors: list[ir.Value]) -> list[ir.Value]:
+    """Transpose two squares that lie side by side, one in each half of the vectors."""
+    half, step = len(vectors), len(vectors) // 2
+    lower = [side + k // 2 + k % 2 * 2 * half for side in (0, half) for k in range(half)]
+    for _ in range(step.bit_length()):
+        pairs = zip(vectors[:step], vectors[step:], strict=True)
+        vectors = [to.mix(*pair, [k + n for k in lower]) for pair in pairs for n in (0, step)]
+    return vectors
+
+
+def _turn_strip(to: Emitter, source: ir.Value, rows: ir.Value, out: ir.Value, b: ir.Value) -> None:
+    """Write ``source[rows[b:]].T`` to one vector of each row of ``out``, from column ``b``.
+
+    Loading half vectors saves the shuffles across halves, which are the slow ones.
+    """
+    lanes, height = LanesType(to.types[2].dtype), to.extract_value(to.array(2, out).shape, 0)
+    half, chosen = lanes.count // 2, _chosen_rows(to, rows, b, lanes.count)
+    last = to.sub(height, b.type(half))
+    with to.each(b.type(0), height, half) as first:
+        j = _lesser(to, first, last)  # the last square overlaps
+        halves = [to.vector_at(0, source, [row, j], half) for row in chosen]
+        joined = [to.mix(halves[r], halves[r + half], range(lanes.count)) for r in range(half)]
+        for r, vector in enumerate(_interleaved(to, joined)):
+            to.store(vector, to.address(2, out, [to.add(j, j.type(r)), b], lanes.count), align=1)
 
 
 def _pick_cells(
@@ -156,7 +169,7 @@ def _pick_cells(
     return vector
 
 
-_turn = primitive(nothing, _turn_square)
+_turn = primitive(nothing, _turn_strip)
 _pick = primitive(lanes_like, _pick_cells)
 
 
@@ -165,10 +178,11 @@ def gather(source: Array, rows: Array, out: Array) -> None:
     """Write ``source[rows].T`` to ``out``, repeating the last row to fill its whole vectors."""
     (height, width), lanes = out.shape, lane_count(out)
     for b in range(0, width, lanes):
-        for j in range(height if height < lanes else 0):
+        if 2 * height >= lanes:
+            _turn(source, rows, out, b)
+            continue
+        for j in range(height):
             store(out, (j, b), _pick(source, rows, j, b))
-        for j in range(0, 0 if height < lanes else height, lanes):
-            _turn(source, rows, out, min(j, height - lanes), b)  # the last square overlaps
 
 
 @helper
@@ -182,6 +196,5 @@ def transpose(source: Array, counting: Array, out: Array) -> None:
                 out[np.uint64(j), np.uint64(b)] = source[np.uint64(b), np.uint64(j)]
                 b += 1
         return
-    for j in range(0, height, lanes):
-        for b in range(0, width, lanes):
-            _turn(source, counting, out, min(j, height - lanes), min(b, width - lanes))
+    for b in range(0, width, lanes):
+        _turn(source, counting, out, min(b, width - lanes))
