@@ -42,6 +42,15 @@ def test_every_form_of_x_gives_the_same_model(table, form):
     assert_array_equal(other.predict_proba(form(X)), clean.predict_proba(X))
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32, np.longdouble])
+@pytest.mark.parametrize("encoding", ["auto", "plain"])
+def test_every_sparse_dtype_gives_the_same_model(table, dtype, encoding):
+    X, y = sparse.csr_array(table[0]), table[1]
+    clean, other = (small(encoding=encoding).fit(own, y) for own in (X, X.astype(dtype)))
+    assert_same_weights(clean, other)
+    assert_array_equal(other.predict_proba(X.astype(dtype)), clean.predict_proba(X))
+
+
 def test_a_memory_map_works_and_no_array_is_changed(table, tmp_path):
     arrays = []
     for name, values in zip("Xyw", (*table, np.arange(150.0)), strict=True):

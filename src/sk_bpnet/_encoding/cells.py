@@ -104,7 +104,8 @@ def stored(X: Csr, rows: slice, scales: Scales, zeros: Zeros, dtype: FloatType) 
 def _straight_cells(values: Array, columns: Array | slice, scales: Scales) -> Array:
     """Scale cells from any columns; they then share their bound and their squash."""
     with np.errstate(over="ignore"):
-        z: Array = ((values - scales.knots[columns, 0]) * scales.tails[columns])[:, None]
+        centred = np.subtract(values, scales.knots[columns, 0], dtype=np.float64)
+        z: Array = (centred * scales.tails[columns])[:, None]
     _encode(for_kernel(z), _UNIT._replace(bends=scales.bends), z)
     return z[:, 0]
 
