@@ -8,7 +8,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_info
 
-from sk_bpnet._kernels.lanes import BYTES
+from sk_bpnet._kernels.simd.lanes import BYTES
 
 
 def describe(*packages):

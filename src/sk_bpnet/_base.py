@@ -8,21 +8,26 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from . import _fitting, _prediction, _storage
-from ._defaults import TEXTBOOK
-from ._encoding import Source, open_table
-from ._fitting import Call, Examples
-from ._heads import Head
-from ._model import Model
-from ._settings import check_can_begin_stream, check_settings, is_int
+from ._attributes import fitted_attributes, with_fitted_attributes
+from ._encoding import Source
+from ._model import prediction
+from ._model.heads import Head
+from ._model.model import Model
+from ._parameters.settings import check_can_begin_stream, check_settings, is_int
+from ._parameters.textbook import TEXTBOOK
+from ._persistence.state import dump_estimator, load_estimator
+from ._training import fitting
+from ._training.checkpoint import Checkpoint
+from ._training.fitting import Call, Examples
 from ._typing import Array
+from ._validation.table import open_table
 
 
 class BaseNetwork(BaseEstimator):  # type: ignore[misc]
     """A network trained by back-propagation with momentum."""
 
     _head_type: ClassVar[type[Head]]
-    _model: Model
+    _checkpoint: Checkpoint
     coefs_: list[Array]
     intercepts_: list[Array]
 
@@ -91,7 +96,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         """
         examples = Examples(X, y, sample_weight)
         validation = Examples(X_val, y_val, sample_weight_val)
-        return self._publish(_fitting.fit(self._call(streams=False), examples, validation))
+        return self._publish(fitting.fit(self._call(streams=False), examples, validation))
 
     @property
     def input_names_(self) -> Array:
@@ -111,7 +116,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         inputs : ndarray of shape (n_samples, n_inputs)
             A column for each of ``input_names_``. It is dense even if ``X`` is sparse.
         """
-        return _prediction.network_inputs(*self._read(X))
+        return prediction.network_inputs(*self._read(X))
 
     def hidden_activations(self, X: object, layer: int = -1) -> Array:
         """Return the outputs of a hidden layer's units, computed in float64.
@@ -129,12 +134,12 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
             The outputs.
         """
         model, source = self._read(X)
-        n_hidden = len(model.structure.hidden_layer_sizes)
+        n_hidden = len(model.network.coefs) - 1
         if not (is_int(layer) and -n_hidden <= layer < n_hidden):
             raise ValueError(
                 f"layer must be an index into the model's {n_hidden} hidden layers; got {layer!r}."
             )
-        return _prediction.layer_values(model, source, 1 + int(layer) % n_hidden)
+        return prediction.layer_values(model, source, 1 + int(layer) % n_hidden)
 
     def _keep_parameters(self, arguments: dict[str, object]) -> None:
         """Store the arguments of ``__init__``, unchanged and under their own names."""
@@ -146,7 +151,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         settings = check_settings(vars(self), self._head_type.losses)
         earlier = None
         if (streams or settings.warm_start) and self.__sklearn_is_fitted__():
-            earlier = self._current_model()
+            earlier = self._checkpoint._replace(model=self._current_model())
         elif (streams or settings.warm_start) and hasattr(self, "coefs_"):
             raise ValueError(
                 "coefs_ was set on a model that has never been fitted, so there is nothing to go "
@@ -156,8 +161,8 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
             check_can_begin_stream(settings)
         return Call(type(self).__name__, settings, self._head_type, earlier)
 
-    def _publish(self, model: Model) -> Self:
-        fitted = model.attributes() | {"_model": model}
+    def _publish(self, checkpoint: Checkpoint) -> Self:
+        fitted = fitted_attributes(checkpoint) | {"_checkpoint": checkpoint}
         kept = {name: value for name, value in vars(self).items() if name != "feature_names_in_"}
         self.__dict__ = kept | fitted  # in one step, which Ctrl-C cannot split
         return self
@@ -166,7 +171,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         """Return the fitted model, with any weights that the user has set since."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        model = self._model
+        model = self._checkpoint.model
         network = model.network.showing(self.coefs_, self.intercepts_)
         return model if network is model.network else model._replace(network=network)
 
@@ -177,7 +182,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         return model, model.encoder.read(table)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+        return hasattr(self, "_checkpoint")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -186,7 +191,10 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return _storage.dump_estimator(self.__dict__)
+        return dump_estimator(self.__dict__)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
-        self.__dict__.update(_storage.load_estimator(stored))
+        attributes = load_estimator(stored)
+        if "_checkpoint" in attributes:
+            attributes = with_fitted_attributes(attributes)
+        self.__dict__.update(attributes)

@@ -8,12 +8,14 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from . import _fitting, _prediction, _targets
 from ._base import BaseNetwork
-from ._docstrings import with_shared_docs
-from ._heads import Labels
-from ._settings import Auto, ClassWeight, Init
+from ._model import prediction
+from ._model.heads import Labels
+from ._parameters.docstrings import with_shared_docs
+from ._parameters.settings import Auto, ClassWeight, Init
+from ._training import fitting
 from ._typing import Array
+from ._validation.targets import check_labels, given_classes
 
 
 @with_shared_docs
@@ -25,7 +27,7 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
 
         dw = -alpha * (1 - mc) * g + mc * previous dw
 
-    The defaults are for tables as they come, with raw units, text and gaps.
+    The defaults are for tables as they come, with raw units, text and missing values.
     ``BPClassifier.textbook()`` is the classic method and nothing else.
 
     Parameters
@@ -133,11 +135,11 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
         """
         call = self._call(streams=True)
         if classes is not None:
-            classes = _targets.given_classes(classes, self.classes_ if call.earlier else None)
-        elif not call.earlier and _targets.check_labels(y, "y").ndim == 1:
+            classes = given_classes(classes, self.classes_ if call.earlier else None)
+        elif not call.earlier and check_labels(y, "y").ndim == 1:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        examples = _fitting.Examples(X, y, sample_weight)
-        return self._publish(_fitting.partial_fit(call, examples, classes))
+        examples = fitting.Examples(X, y, sample_weight)
+        return self._publish(fitting.partial_fit(call, examples, classes))
 
     def predict(self, X: object) -> Array:
         """Return the likeliest class of each row.
@@ -152,7 +154,7 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
         y : ndarray of shape (n_samples,) or (n_samples, n_labels)
             The labels, or a 0/1 matrix for a multilabel target.
         """
-        return _prediction.predictions(*self._read(X))
+        return prediction.predictions(*self._read(X))
 
     def predict_proba(self, X: object) -> Array:
         """Return the probability of each class.
@@ -167,7 +169,7 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
         proba : ndarray of shape (n_samples, n_classes)
             In the order of ``classes_``. A row sums to 1 unless the target is multilabel.
         """
-        return _prediction.probabilities(*self._read(X))
+        return prediction.probabilities(*self._read(X))
 
     def predict_log_proba(self, X: object) -> Array:
         """Return the logarithm of each class's probability.
@@ -199,7 +201,7 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
             For two classes one score, which favours ``classes_[1]`` from 0 up.
         """
         model, source = self._read(X)
-        sums = _prediction.layer_values(model, source, len(model.network.coefs))
+        sums = prediction.layer_values(model, source, len(model.network.coefs))
         return sums.ravel() if sums.shape[1] == 1 else sums
 
     def __sklearn_tags__(self) -> Tags:

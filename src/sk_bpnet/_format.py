@@ -3,7 +3,7 @@
 from typing import Any
 
 # Format 1, of release 0.1.0, carries no mark.
-FORMAT = 2
+FORMAT = 3
 
 
 def marked(state: dict[str, Any]) -> dict[str, Any]:

@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from . import _fitting, _prediction
 from ._base import BaseNetwork
-from ._docstrings import with_shared_docs
-from ._heads import Real
-from ._settings import Auto, Init
+from ._model import prediction
+from ._model.heads import Real
+from ._parameters.docstrings import with_shared_docs
+from ._parameters.settings import Auto, Init
+from ._training import fitting
 from ._typing import Array
 
 
@@ -23,7 +24,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     Here ``alpha`` is the learning rate, not ``MLPRegressor``'s penalty, which is ``l2``.
     Each target is standardised for training, and predicted in its own units.
 
-    The defaults are for tables as they come, with raw units, text and gaps.
+    The defaults are for tables as they come, with raw units, text and missing values.
     ``BPRegressor.textbook()`` has sigmoid hidden units, linear outputs and nothing else.
 
     Parameters
@@ -120,8 +121,8 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         self : BPRegressor
             The fitted estimator.
         """
-        examples = _fitting.Examples(X, y, sample_weight)
-        return self._publish(_fitting.partial_fit(self._call(streams=True), examples, None))
+        examples = fitting.Examples(X, y, sample_weight)
+        return self._publish(fitting.partial_fit(self._call(streams=True), examples, None))
 
     def predict(self, X: object) -> Array:
         """Return the predicted targets, in their own units.
@@ -136,7 +137,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             In the shape of the training targets.
         """
-        return _prediction.predictions(*self._read(X))
+        return prediction.predictions(*self._read(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,5 +1,6 @@
 """The method's z-score."""
 
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -9,18 +10,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _kernels
-from ._data import (
-    Header,
-    check_finite,
-    check_numbers,
-    check_weights,
-    chunk_rows,
-    for_kernel,
-    require_some_weight,
-)
+from ._encoding.moments import Moments
 from ._format import marked, unmarked
-from ._typing import Array, Csr, Matrix
+from ._typing import Csr, Matrix
+from ._validation.arrays import check_finite, check_numbers
+from ._validation.header import Header
+from ._validation.weights import check_weights, require_some_weight
 
 
 class _CannotCenterError(ValueError, TypeError):
@@ -151,47 +146,18 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
             raise _CannotCenterError(
                 "Cannot center sparse matrices: pass `with_mean=False` instead."
             )
-        draft = self._draft()
-        table = draft._check(X, reset)
+        fitted = copy(self)  # so that a failure leaves this one whole
+        table = fitted._check(X, reset)
         weights = check_weights(sample_weight, table.shape[0])
         if reset:
             require_some_weight(weights)
-            draft._forget(table.shape[1])
-        draft._observe(table, weights)
-        self.__dict__ = draft.__dict__
-        return self
-
-    def _forget(self, n_features: int) -> None:
-        self._moments, self._n_rows, self.n_samples_seen_ = np.zeros((3, n_features)), 0, 0.0
-
-    def _draft(self) -> Self:
-        """Return a shallow copy to fit on, so that a failure leaves the original whole."""
-        draft = object.__new__(type(self))  # copy.copy is slow, through __getstate__
-        draft.__dict__.update(vars(self))
-        return draft
-
-    def _observe(self, X: Matrix, weights: Array) -> None:
-        """Add checked rows, replacing the fitted arrays rather than writing into them."""
-        self._moments = self._moments.copy()
-        if isinstance(X, np.ndarray):
-            _observe_dense(self._moments, X, weights)
+            earlier = Moments.empty(table.shape[1])
         else:
-            _observe_sparse(self._moments, X, weights)
-        if not np.isfinite(self._moments).all():
-            column = np.isfinite(self._moments).all(axis=0).argmin()
-            raise ValueError(
-                f"The variance of column {column} of X is too large for float64. "
-                "Rescale that column, or sample_weight if that is what is huge."
+            earlier = Moments(
+                self._moments, self._n_rows, self.n_samples_seen_, self.var_, self.scale_
             )
-        self._n_rows += int(np.count_nonzero(weights))
-        self.n_samples_seen_ += float(weights.sum())
-        count, self.mean_, squares = self._moments.copy()
-        # Weights may sum to 1, so no row counts as less than one on average.
-        degrees = count - min(1.0, self.n_samples_seen_ / self._n_rows)
-        self.var_ = np.divide(squares, degrees, out=np.zeros_like(squares), where=degrees > 0)
-        precision = np.finfo(np.float32).eps if X.dtype == np.float32 else 8 * np.finfo(float).eps
-        sd, rounding = np.sqrt(self.var_), float(precision) * np.abs(self.mean_)
-        self.scale_ = np.where(sd > rounding, sd, np.maximum(rounding, 1.0))
+        self.__dict__ = vars(fitted) | _attributes(earlier.after(table, weights))
+        return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -205,35 +171,19 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         self.__dict__.update(unmarked(stored)[0])
 
 
-def unfitted(header: Header) -> Standardizer:
-    """Return a standardiser that knows its columns, and no rows yet."""
+def standardizer_of(moments: Moments, header: Header) -> Standardizer:
+    """Return a fitted standardiser with its own copy of a model's statistics."""
     standardizer = Standardizer()
-    standardizer.__dict__.update(header.attributes())
-    standardizer._forget(header.n_features)
+    standardizer.__dict__.update(header.attributes() | _attributes(moments))
     return standardizer
 
 
-def with_rows(earlier: Standardizer, X: Matrix, weights: Array) -> Standardizer:
-    """Return a new standardiser that has seen these checked rows as well."""
-    draft = earlier._draft()
-    draft._observe(X, weights)
-    return draft
-
-
-def _observe_dense(moments: Array, X: Array, weights: Array) -> None:
-    step = chunk_rows(X.shape[1])
-    for start in range(0, len(X), step):
-        chunk = slice(start, start + step)
-        _kernels.observe_rows(moments, for_kernel(X[chunk]), weights[chunk])
-
-
-def _observe_sparse(moments: Array, X: Csr, weights: Array) -> None:
-    """Add the stored cells, then each column's zeros as one heavy cell."""
-    n_columns = X.shape[1]
-    columns, cell_weights = for_kernel(X.indices, np.intp), weights.repeat(np.diff(X.indptr))
-    _kernels.observe_cells(moments, columns, for_kernel(X.data), cell_weights)
-    # Counted as well, since the difference of two sums of weights may be mere rounding.
-    has_zeros = np.bincount(columns, cell_weights > 0, n_columns) < np.count_nonzero(weights)
-    zero_weights = (weights.sum() - np.bincount(columns, cell_weights, n_columns)) * has_zeros
-    every_column = for_kernel(np.arange(n_columns), np.intp)
-    _kernels.observe_cells(moments, every_column, for_kernel(np.zeros(n_columns)), zero_weights)
+def _attributes(moments: Moments) -> dict[str, object]:
+    return {
+        "_moments": moments.sums,
+        "_n_rows": moments.n_rows,
+        "n_samples_seen_": moments.total_weight,
+        "mean_": moments.mean.copy(),
+        "var_": moments.variance.copy(),
+        "scale_": moments.scale.copy(),
+    }

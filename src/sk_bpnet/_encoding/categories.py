@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .._typing import Array
-from .frames import Coded, Level
+from .._validation.frames import Coded, Level
 
 # Each level is an input, so this bounds what one column can cost.
 MAX_LEVELS = 64
@@ -25,8 +25,8 @@ _ROWS_TO_TELL = 20
 _FEW_NUMBERS = 12
 # Grades from 1 to 5 may each occur once in a tiny table; more such numbers are measurements.
 _FEW_UNREPEATED_NUMBERS = 5
-# A measurement has a few marks for a gap, or a small share of notes. Codes that are only often
-# all digits, such as ticket numbers, have more.
+# A measurement has a few marks for a missing value, or a small share of notes. Codes that are only
+# often all digits, such as ticket numbers, have more.
 _FEW_MARKS = 5
 _ODD_SHARE = 0.1
 # Sums of fractional counts differ in their last bits with the order of the rows.
@@ -40,16 +40,16 @@ _NUMBER = re.compile(
 )
 
 
-class Tally(NamedTuple):
-    """The values that occur in a column, gaps aside, and the rows that each stands for."""
+class ValueCounts(NamedTuple):
+    """The values that occur in a column, but for missing ones, and the rows of each."""
 
     values: list[Level]
     counts: Array
-    n_rows: float  # gaps included
+    n_rows: float  # missing values included
     has_blank: bool
 
 
-def tally(column: Coded, counts: Array) -> Tally:
+def count_values(column: Coded, counts: Array) -> ValueCounts:
     """Count the values of a column."""
     totals = np.zeros(len(column.values))
     np.add.at(totals, column.codes, counts)
@@ -59,10 +59,10 @@ def tally(column: Coded, counts: Array) -> Tally:
     kept = occurs & np.fromiter(map(bool, column.kinds), bool)
     values = cast("list[Level]", list(compress(column.values, kept.tolist())))
     has_blank = any(column.values[i] == "" for i in np.flatnonzero(occurs & ~kept).tolist())
-    return Tally(values, rounded[:-1][kept], rounded[-1], has_blank)
+    return ValueCounts(values, rounded[:-1][kept], rounded[-1], has_blank)
 
 
-def choose_levels(seen: Tally) -> tuple[Level, ...]:
+def choose_levels(seen: ValueCounts) -> tuple[Level, ...]:
     """Return the commonest values that are not rare, sorted."""
     common = seen.counts >= min(_RARE_COUNT, _RARE_SHARE * seen.n_rows)
     values = compress(seen.values, common.tolist())
@@ -75,13 +75,13 @@ def _order(value: Level) -> tuple[bool, Level]:
     return isinstance(value, str), value  # numbers and text do not compare
 
 
-def is_nearly_all_distinct(seen: Tally) -> bool:
+def is_nearly_all_distinct(seen: ValueCounts) -> bool:
     """Tell whether the values repeat too seldom to learn from."""
     n_rows = round(float(seen.counts.sum()), 6)
     return n_rows >= _ROWS_TO_TELL and len(seen.values) >= _DISTINCT_SHARE * n_rows
 
 
-def refuse_measurement(seen: Tally, name: str) -> None:
+def refuse_measurement(seen: ValueCounts, name: str) -> None:
     """Raise if a text column has many distinct values and they are mostly numbers."""
     odd = _odd_values(seen) if len(seen.values) > _FEW_UNREPEATED_NUMBERS else None
     if odd is None:
@@ -96,7 +96,7 @@ def refuse_measurement(seen: Tally, name: str) -> None:
         )
 
 
-def _odd_values(seen: Tally) -> dict[str, float] | None:
+def _odd_values(seen: ValueCounts) -> dict[str, float] | None:
     """Return the count of each value that is no number, or None as soon as they are too many."""
     most_values = max(_FEW_MARKS, _ODD_SHARE * len(seen.values))
     most_rows = _ODD_SHARE * float(seen.counts.sum())
@@ -110,7 +110,7 @@ def _odd_values(seen: Tally) -> dict[str, float] | None:
     return odd
 
 
-def _example(seen: Tally, odd: dict[str, float]) -> str:
+def _example(seen: ValueCounts, odd: dict[str, float]) -> str:
     """Return the cell that best shows why the column was not parsed as numbers."""
     if odd:
         return min(odd, key=lambda text: (-odd[text], text))[:40]

@@ -8,18 +8,19 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 from scipy import sparse
 
-from .._data import Header, check_finite, check_numbers, check_sparse
 from .._kernels.records import DenseInputs, Inputs, RawInputs, Scales, SparseInputs
-from .._rows import are_counts
-from .._settings import Settings
-from .._standardizer import Standardizer, unfitted, with_rows
+from .._parameters.settings import Settings
 from .._typing import Array, Csr, FloatType, Matrix
-from . import cells, scales
-from .frames import numeric_matrix
-from .scales import SparseSizes
-from .schema import Block, Kind, Schema, as_table, learn_schema, shape_and_names
+from .._validation.arrays import check_finite, check_numbers
+from .._validation.frames import numeric_matrix
+from .._validation.header import Header
+from .._validation.weights import are_counts
+from . import scaling
+from .inputs import Distributions, InputPlan, count_bins, plan_inputs
+from .moments import Moments
+from .scales import SparseSizes, broken, straight, unscaled
+from .schema import Block, Schema, learn_schema
 from .sketch import Sketch
-from .units import Numbers, Units, count_pieces, plan_units
 
 
 class Source(NamedTuple):
@@ -29,22 +30,13 @@ class Source(NamedTuple):
     parts: list[Block] | Csr
 
 
-def open_table(X: object) -> tuple[object, Header, int]:
-    """Return a frame, a 2-d array or a sound CSR matrix; its header; and its number of rows."""
-    if type(X) is not np.ndarray and sparse.issparse(X):
-        matrix = check_sparse(X)
-        return matrix, Header(matrix.shape[1], None), matrix.shape[0]
-    table = as_table(X)
-    (n_rows, n_features), names = shape_and_names(table)
-    return table, Header(n_features, names), n_rows
-
-
 @dataclass(frozen=True)
 class Encoder(ABC):
     """What a fit has learned about the columns."""
 
     header: Header
     squash: float | None
+    scales: Scales
 
     @abstractmethod
     def read(self, table: object) -> Source:
@@ -54,41 +46,33 @@ class Encoder(ABC):
     def after(self, source: Source, weights: Array) -> Self:
         """Return the encoder once it has seen these rows too."""
 
-    @cached_property
-    def scales(self) -> Scales:
-        """How each column's values become cells."""
-        return self._scales()
-
-    @abstractmethod
-    def _scales(self) -> Scales: ...
-
     @property
     @abstractmethod
-    def _plan(self) -> cells.Plan: ...
+    def _plan(self) -> scaling.Plan: ...
 
     @abstractmethod
     def check_finite(self, values: Matrix) -> None:
-        """Refuse infinity, and gaps unless they are taken."""
+        """Refuse infinity, and missing values unless they are taken."""
 
     def inputs(self, source: Source, dtype: FloatType) -> Inputs:
         """Return the inputs of a table to train on."""
         if not isinstance(source.parts, list):
             return self._stored(source.parts, slice(0, source.n_rows), dtype)
-        own = cells.dense(source.parts, self.scales, dtype, self.check_finite)
+        own = scaling.dense(source.parts, self.scales, dtype, self.check_finite)
         return DenseInputs(own, *self._plan)
 
     def passing(self, source: Source, dtype: FloatType, rows: slice) -> RawInputs | SparseInputs:
         """Return the inputs of rows that pass once. Raw ones are still to be checked."""
         if not isinstance(source.parts, list):
             return self._stored(source.parts, rows, dtype)
-        return cells.raw(source.parts, rows, self.scales, dtype, self._plan)
+        return scaling.raw(source.parts, rows, self.scales, dtype, self._plan)
 
     def _stored(self, X: Csr, rows: slice, dtype: FloatType) -> SparseInputs:
-        return cells.stored(X, rows, self.scales, self._zeros, dtype)
+        return scaling.stored(X, rows, self.scales, self._zeros, dtype)
 
     @cached_property
-    def _zeros(self) -> cells.Zeros:
-        return cells.Zeros.of(self.scales)
+    def _zeros(self) -> scaling.Zeros:
+        return scaling.Zeros.of(self.scales)
 
     @property
     @abstractmethod
@@ -102,65 +86,58 @@ class Encoder(ABC):
 
     @property
     def empty_columns(self) -> list[str]:
-        """The names of the columns that are left out for having only gaps."""
+        """The names of the columns that are left out for having only missing values."""
         return []
-
-    def attributes(self) -> dict[str, object]:
-        """Return the public fitted attributes that describe the inputs."""
-        return self.header.attributes() | {"squash_": self.squash, "standardizer_": None}
 
 
 @dataclass(frozen=True)
 class NumberEncoder(Encoder):
     """One input for each column of numbers: under ``"plain"``, and after a fit on sparse rows."""
 
-    statistics: Standardizer | SparseSizes | None
-    takes_gaps: bool
+    statistics: Moments | SparseSizes | None
+    takes_missing: bool
 
     def read(self, table: object) -> Source:
         matrix = cast("Csr", table) if sparse.issparse(table) else numeric_matrix(table)
         matrix = check_numbers(table) if matrix is None else matrix
         if not isinstance(matrix, np.ndarray):
             self.check_finite(matrix)
-        elif self.takes_gaps:
+        elif self.takes_missing:
             return self.read(sparse.csr_array(matrix, dtype=np.float64))
         parts = [Block(self._positions, matrix)] if isinstance(matrix, np.ndarray) else matrix
         return Source(matrix.shape[0], parts)
 
     def after(self, source: Source, weights: Array) -> Self:
-        if isinstance(self.statistics, Standardizer):
+        if isinstance(self.statistics, Moments):
             matrix = source.parts[0].values if isinstance(source.parts, list) else source.parts
             self.check_finite(matrix)
-            return replace(self, statistics=with_rows(self.statistics, matrix, weights))
+            return self.with_statistics(self.statistics.after(matrix, weights))
         if self.statistics is None or isinstance(source.parts, list):
             return self
-        return replace(self, statistics=self.statistics.after(source.parts, weights))
+        return self.with_statistics(self.statistics.after(source.parts, weights))
 
-    def _scales(self) -> Scales:
-        if isinstance(self.statistics, SparseSizes):
-            return self.statistics.scales(self.squash)
-        if self.statistics is None:
-            return scales.straight(np.zeros(self.n_inputs), np.ones(self.n_inputs), self.squash)
-        return scales.straight(self.statistics.mean_, 1 / self.statistics.scale_, self.squash)
+    def with_statistics(self, statistics: Moments | SparseSizes) -> Self:
+        """Return the encoder that scales by these."""
+        if isinstance(statistics, SparseSizes):
+            own = statistics.scales(self.squash)
+        else:
+            own = straight(statistics.mean, 1 / statistics.scale, self.squash)
+        return replace(self, statistics=statistics, scales=own)
 
     @cached_property
     def _positions(self) -> Array:
         return np.arange(self.n_inputs)
 
     @property
-    def _plan(self) -> cells.Plan:
+    def _plan(self) -> scaling.Plan:
         return _ONE_TO_ONE
 
     def check_finite(self, values: Matrix) -> None:
-        check_finite(values, self.header, allow_nan=self.takes_gaps)
+        check_finite(values, self.header, allow_nan=self.takes_missing)
 
     @property
     def input_names(self) -> list[str]:
         return self.header.names or [f"x{j}" for j in range(self.n_inputs)]
-
-    def attributes(self) -> dict[str, object]:
-        plain = isinstance(self.statistics, Standardizer)
-        return super().attributes() | {"standardizer_": self.statistics if plain else None}
 
 
 @dataclass(frozen=True)
@@ -169,7 +146,7 @@ class TableEncoder(Encoder):
 
     schema: Schema
     sketch: Sketch
-    units: Units
+    plan: InputPlan
 
     def read(self, table: object) -> Source:
         table = cast("Csr", table).toarray() if sparse.issparse(table) else table
@@ -179,25 +156,25 @@ class TableEncoder(Encoder):
     def after(self, source: Source, weights: Array) -> Self:
         assert isinstance(source.parts, list)
         sketch = self.sketch.after(_measurements(self.schema, source.parts), weights)
-        return self if sketch is self.sketch else replace(self, sketch=sketch)
-
-    def _scales(self) -> Scales:
-        return scales.broken(self.sketch, _is_category(self.schema), self.squash)
+        if sketch is self.sketch:
+            return self
+        scales = broken(sketch, self.schema.is_category, self.squash)
+        return replace(self, sketch=sketch, scales=scales)
 
     @property
-    def _plan(self) -> cells.Plan:
-        return self.units.sources, self.units.shapes
+    def _plan(self) -> scaling.Plan:
+        return self.plan.sources, self.plan.shapes
 
     def check_finite(self, values: Matrix) -> None:
         check_finite(values, self.header, allow_nan=True)
 
     @property
     def input_names(self) -> list[str]:
-        return self.units.names
+        return self.plan.names
 
     @property
     def n_inputs(self) -> int:
-        return len(self.units.names)
+        return len(self.plan.names)
 
     @property
     def empty_columns(self) -> list[str]:
@@ -207,13 +184,9 @@ class TableEncoder(Encoder):
 _ONE_TO_ONE = np.empty(0, np.intp), np.empty((0, 6))
 
 
-def _is_category(schema: Schema) -> Array:
-    return np.array([column.kind is Kind.CATEGORY for column in schema.columns])
-
-
 def _measurements(schema: Schema, blocks: list[Block]) -> list[Block]:
     """Leave out the categories, each of which is a block by itself."""
-    return [b for b in blocks if schema.columns[b.columns[0]].kind is not Kind.CATEGORY]
+    return [b for b in blocks if not schema.is_category[b.columns[0]]]
 
 
 def learn_encoder(
@@ -226,13 +199,18 @@ def learn_encoder(
         raise ValueError(
             "categorical_features does not apply to a sparse X, whose columns keep one input each."
         )
-    encoder = NumberEncoder(header, settings.squash, None, takes_gaps=settings.encoding == "auto")
+    scales = unscaled(header.n_features, settings.squash)
+    encoder = NumberEncoder(
+        header, settings.squash, scales, None, takes_missing=settings.encoding == "auto"
+    )
     source = encoder.read(table)
     if not settings.standardize:
         return encoder, source
     if settings.encoding == "auto" and not isinstance(source.parts, list):
-        return replace(encoder, statistics=SparseSizes.of(source.parts, weights)), source
-    return replace(encoder, statistics=unfitted(header)).after(source, weights), source
+        return encoder.with_statistics(SparseSizes.of(source.parts, weights)), source
+    return replace(encoder, statistics=Moments.empty(header.n_features)).after(
+        source, weights
+    ), source
 
 
 def _learn_table(
@@ -241,16 +219,17 @@ def _learn_table(
     # Relative weights say nothing about how often a value has been seen.
     counts = weights if are_counts(weights) else (weights > 0).astype(np.float64)
     schema, blocks = learn_schema(table, counts, settings.categorical_features or None)
-    sketch = Sketch.empty(header.n_features).after(_measurements(schema, blocks), weights)
-    lines = scales.broken(sketch, _is_category(schema), settings.squash)
-    at_knots = [Block(np.arange(header.n_features), sketch.knots.T)]
+    n_features = len(schema.features)
+    sketch = Sketch.empty(n_features).after(_measurements(schema, blocks), weights)
+    lines = broken(sketch, schema.is_category, settings.squash)
+    at_knots = [Block(np.arange(n_features), sketch.knots.T)]
     check = partial(check_finite, header=header, allow_nan=True)
-    heights = cells.dense(at_knots, lines, settings.dtype, check).T
-    sizes = np.ones(header.n_features) if settings.standardize else _own_sizes(sketch)
-    n_pieces = count_pieces(sketch, evidence_per_row * counts.sum())
-    numbers = Numbers(heights.astype(np.float64), sketch.shares, sizes, n_pieces)
-    units = plan_units(schema.columns, blocks, counts, numbers)
-    encoder = TableEncoder(header, settings.squash, schema, sketch, units)
+    heights = scaling.dense(at_knots, lines, settings.dtype, check).T
+    sizes = np.ones(n_features) if settings.standardize else _own_sizes(sketch)
+    n_bins = count_bins(sketch, evidence_per_row * counts.sum())
+    numbers = Distributions(heights.astype(np.float64), sketch.shares, sizes, n_bins)
+    units = plan_inputs(schema.features, blocks, counts, numbers)
+    encoder = TableEncoder(header, settings.squash, lines, schema, sketch, units)
     return encoder, Source(len(weights), blocks)
 
 

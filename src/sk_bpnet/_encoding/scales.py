@@ -23,6 +23,11 @@ def straight(centres: Array, factors: Array, squash: float | None) -> Scales:
     return Scales(knots, np.ones(n, np.intp), np.zeros((n, 0)), np.zeros(n), factors, bends)
 
 
+def unscaled(n_columns: int, squash: float | None) -> Scales:
+    """Return scales that only squash."""
+    return straight(np.zeros(n_columns), np.ones(n_columns), squash)
+
+
 def broken(sketch: Sketch, is_code: Array, squash: float | None) -> Scales:
     """Return the sketch's lines. A category's code has no knots there, and passes unchanged."""
     (heights, slopes), lengths = sketch.line(), np.diff(sketch.knots)

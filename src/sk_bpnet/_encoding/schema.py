@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import INFINITY
 from .._typing import Array
-from . import categories, frames
-from .frames import Coded, Kind, Level, Numbers, Raw, as_table, shape_and_names
-
-__all__ = ["Block", "Column", "Kind", "Schema", "as_table", "learn_schema", "shape_and_names"]
+from .._validation import frames
+from .._validation.arrays import INFINITY
+from .._validation.frames import Coded, Kind, Level, Numeric, Raw, shape_and_names
+from . import categories
 
 _NUMERIC = frozenset({Kind.NUMBER, Kind.BOOLEAN})
 
@@ -25,7 +24,7 @@ class Column(NamedTuple):
     levels: tuple[Level, ...] = ()
     # Pooled values that look like a level. The fit saw them, so they earn no warning later.
     spellings: tuple[str, ...] = ()
-    is_empty: bool = False  # whether it is left out for having only gaps
+    is_empty: bool = False  # whether it is left out for having only missing values
 
 
 class Block(NamedTuple):
@@ -40,6 +39,7 @@ class Schema:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = tuple(c if type(c.kind) is Kind else _with_kind(c) for c in columns)
+        self.is_category = np.array([feature.kind is Kind.CATEGORY for feature in self.features])
         self._names = [column.name for column in columns]
         self._used = self._positions(set(Kind) - {Kind.LEFT_OUT})
         self._not_numeric = self._positions(set(Kind) - _NUMERIC - {Kind.LEFT_OUT})
@@ -53,6 +53,11 @@ class Schema:
     @property
     def columns(self) -> tuple[Column, ...]:
         """One entry for each column of the table."""
+        return self._columns
+
+    @property
+    def features(self) -> tuple[Column, ...]:
+        """What ``read`` numbers its blocks by: the columns, then anything derived from them."""
         return self._columns
 
     def _positions(self, kinds: set[Kind] | frozenset[Kind]) -> list[int]:
@@ -110,7 +115,7 @@ def _is_binary(values: Array) -> bool:
 
 
 def _numbers(raw: Raw) -> Array:
-    if isinstance(raw, Numbers):
+    if isinstance(raw, Numeric):
         return raw.values
     distinct = [None if isinstance(value, str) else value for value in raw.values]
     values: Array = np.array(distinct, np.float64)[raw.codes]
@@ -119,9 +124,9 @@ def _numbers(raw: Raw) -> Array:
 
 def _read_numbers(column: Column, raw: Raw) -> Array:
     values = _numbers(raw)
-    if isinstance(raw, Numbers) and (raw.kind is column.kind or np.isnan(values).all()):
+    if isinstance(raw, Numeric) and (raw.kind is column.kind or np.isnan(values).all()):
         return values
-    kinds = {raw.kind} if isinstance(raw, Numbers) else set(filter(None, raw.kinds))
+    kinds = {raw.kind} if isinstance(raw, Numeric) else set(filter(None, raw.kinds))
     strange = kinds - (_NUMERIC if column.kind in _NUMERIC else {column.kind})
     if strange:
         raise _changed(column.name, _plural(column.kind), _plural(min(strange)))
@@ -158,7 +163,7 @@ def learn_schema(
     """Learn the columns of ``X``, which is from ``as_table``, and read it.
 
     Each row stands for as many as ``counts`` says; one with a count of 0 has no say.
-    A column of nothing but gaps is left out, since nothing tells its kind.
+    A column of nothing but missing values is left out, since nothing tells its kind.
     """
     names = frames.column_names(X)
     named = _named_categories(categorical_features, X)
@@ -214,7 +219,7 @@ def _has_numbers(matrix: Array, live: Array, names: list[str], skip: Iterable[in
 
 
 def _kind(raw: Raw, live: Array, name: str) -> Kind:
-    if isinstance(raw, Numbers):
+    if isinstance(raw, Numeric):
         kinds = {raw.kind}
     else:
         occurs = np.zeros(len(raw.values), bool)
@@ -231,7 +236,7 @@ def _kind(raw: Raw, live: Array, name: str) -> Kind:
 
 
 def _learn_category(coded: Coded, counts: Array, name: str, named: bool) -> tuple[Column, Array]:
-    seen = categories.tally(coded, counts)
+    seen = categories.count_values(coded, counts)
     if not (named or coded.declared):
         categories.refuse_measurement(seen, name)
         if categories.is_nearly_all_distinct(seen):
@@ -249,7 +254,7 @@ def _report_left_out(identifiers: list[str], any_left: bool) -> None:
         "(for example with skrub), or name it in categorical_features."
     )
     if not any_left:
-        reason = advice if identifiers else "Every cell is a gap (NaN or missing)."
+        reason = advice if identifiers else "Every cell is a missing value (NaN or missing)."
         raise ValueError(f"X has no column to learn from. {reason}")
     if identifiers:
         warnings.warn(advice, stacklevel=3)

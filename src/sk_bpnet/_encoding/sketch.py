@@ -7,14 +7,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from .. import _kernels
-from .._threads import for_each_chunk
+from .._parallel import for_each_chunk
 from .._typing import Array
 from .schema import Block
 
 N_KNOTS = 33
-# No stretch may be more than this many times as long as it would be in a normal column.
+# No segment may be more than this many times as long as it would be in a normal column.
 _LONGEST = 4
-_RANK_SHARE = 0.5  # in a column that has stretches of twice that length
+_RANK_SHARE = 0.5  # in a column that has segments of twice that length
 _SORTED_CELLS = 2**15  # at a time, unless one column has more
 _CELLS_FOR_A_THREAD = 2**17
 # A stream's chunk moves the sketch while few rows have been seen, if it is a fair share of
@@ -27,7 +27,7 @@ class Line(NamedTuple):
     """For each column, a rising broken line with mean 0 and standard deviation 1."""
 
     heights: Array  # at the knots
-    slopes: Array  # of a typical stretch
+    slopes: Array  # of a typical segment
 
 
 class Sketch(NamedTuple):
@@ -92,7 +92,7 @@ class Sketch(NamedTuple):
     def line(self) -> Line:
         """Keep each column's own spacing, unless that would hide its ordinary values.
 
-        A stretch between two knots is compared with what it would be in a normal column. One
+        A segment between two knots is compared with what it would be in a normal column. One
         that is far too long, as up to a wild cell or along a heavy tail, is shortened, and such
         a column's values are blended with their ranks.
         """

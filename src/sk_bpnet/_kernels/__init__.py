@@ -11,8 +11,8 @@ Two layouts run through it:
 
 from .columns import encode, observe_cells, observe_rows, project, summarise
 from .epochs import mean_loss, train
-from .lanes import PAD
 from .passes import propagate
+from .simd.lanes import PAD
 
 __all__ = [
     "PAD",

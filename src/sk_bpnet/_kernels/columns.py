@@ -3,29 +3,19 @@
 import numpy as np
 
 from .._typing import Array
-from .arithmetic import between
 from .jit import helper, inlined, kernel
-from .lanes import (
-    PAD,
-    full,
-    lane_count,
-    load,
-    load_wide,
-    sqrt,
-    store,
-    total,
-    where,
-)
-from .matmul import transpose
 from .records import COUNT, INPUT_BOUND, MEAN, SQUARES, Room, Scales
-from .views import view
+from .simd.arithmetic import between
+from .simd.lanes import PAD, full, lane_count, load, load_wide, sqrt, store, total, where
+from .simd.matmul import transpose
+from .simd.views import view
 
 # Values this close, relative to their size, differ only by rounding.
 _ROUNDING = 8 * np.finfo(np.float64).eps
 # When knots are placed, no one value counts for more than this share of a column. So a flood of
 # zeros or of a sentinel leaves knots for the other values, and still gets one itself.
 _TIE_SHARE = 1 / 8
-_GAP_KEY = -np.pi  # what a gap counts as when rows are sorted; no likely cell
+_MISSING_KEY = -np.pi  # what a missing value counts as when rows are sorted; no likely cell
 
 
 @helper
@@ -58,7 +48,7 @@ def observe_cells(moments: Array, columns: Array, values: Array, weights: Array)
 
 @kernel
 def summarise(values: Array, weights: Array, knots: Array, masses: Array) -> None:
-    """Stand in for each row of sorted ``values``, gaps last, by a few of them with masses.
+    """Stand in for each row of sorted ``values``, NaN last, by a few of them with masses.
 
     The knots are all the distinct values if they fit. Otherwise they are quantiles, closer in
     the tails, and each takes half of the mass that lies between it and the next.
@@ -103,7 +93,7 @@ def _merge_ties(values: Array, weights: Array) -> tuple[int, float]:
 
 
 @inlined
-def scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
+def scale(scales: Scales, first: int, raw: Array, scaled: Array) -> bool:
     """Scale and squash columns that lie in rows; tell whether all their values are finite."""
     knots, probe = scales.knots, full(scales.tails, 0)
     for j in range(len(raw)):
@@ -114,16 +104,16 @@ def scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
             x = load_wide(raw, (j, b))
             probe += x * 0
             z = (x - between(x, low, high)) * tail + base
-            for k in range(last):  # each stretch adds its own part, so none loses digits
+            for k in range(last):  # each segment adds its own part, so none loses digits
                 z += (between(x, knots[own, k], knots[own, k + 1]) - knots[own, k]) * scales.gains[
                     own, k
                 ]
-            store(cells, (j, b), between(z, -INPUT_BOUND, INPUT_BOUND))
+            store(scaled, (j, b), between(z, -INPUT_BOUND, INPUT_BOUND))
     for j in range(len(raw)):
         bend = scales.bends[first + j]
-        for b in range(0, raw.shape[1] if bend else 0, lane_count(cells)):
-            z = load(cells, (j, b))
-            store(cells, (j, b), z / sqrt(z * z * bend + 1))
+        for b in range(0, raw.shape[1] if bend else 0, lane_count(scaled)):
+            z = load(scaled, (j, b))
+            store(scaled, (j, b), z / sqrt(z * z * bend + 1))
     return total(probe) == 0
 
 
@@ -131,20 +121,20 @@ def scale(scales: Scales, first: int, raw: Array, cells: Array) -> bool:
 def encode(values: Array, scales: Scales, room: Room, out: Array) -> bool:
     """Scale ``values`` into ``out``; tell whether all are finite.
 
-    A patch at a time is turned, so that the lanes are rows, which share a column's knots.
+    A patch at a time is transposed, so that the lanes are rows, which share a column's knots.
     """
     (n_rows, n_columns), (most_columns, most_rows), finite = values.shape, room.raw.shape, True
     for i in range(0, n_rows, most_rows):
         for j in range(0, n_columns, most_columns):
             height, width = min(most_rows, n_rows - i), min(most_columns, n_columns - j)
             raw = view(room.raw, 0, width, height, most_rows)
-            cells = view(room.cells, 0, width, height, most_rows)
+            scaled = view(room.scaled, 0, width, height, most_rows)
             transpose(view(values, i * n_columns + j, height, width, n_columns), room.counting, raw)
             whole = (height + PAD - 1) & -PAD
             all_raw = view(room.raw, 0, width, whole, most_rows)
-            finite &= scale(scales, j, all_raw, view(room.cells, 0, width, whole, most_rows))
+            finite &= scale(scales, j, all_raw, view(room.scaled, 0, width, whole, most_rows))
             place = view(out, i * n_columns + j, height, width, n_columns)
-            transpose(cells, room.counting, place)
+            transpose(scaled, room.counting, place)
     return finite
 
 
@@ -157,8 +147,8 @@ def project(X: Array, direction: Array, out: Array) -> None:
         keys = full(direction, 0)
         for j in range(0, whole, lanes):
             x = load_wide(X, (i, j))
-            keys += where(x == x, x, _GAP_KEY) * load(direction, j)
+            keys += where(x == x, x, _MISSING_KEY) * load(direction, j)
         key = total(keys)
         for j in range(whole, X.shape[1]):
-            key += (_GAP_KEY if np.isnan(X[i, j]) else X[i, j]) * direction[j]
+            key += (_MISSING_KEY if np.isnan(X[i, j]) else X[i, j]) * direction[j]
         out[i] = key

@@ -3,7 +3,6 @@
 import numpy as np
 
 from .._typing import Array
-from .arithmetic import random_key
 from .jit import helper, inlined, kernel
 from .passes import sweep
 from .records import (
@@ -27,6 +26,7 @@ from .records import (
     Watch,
     Workspace,
 )
+from .simd.arithmetic import random_key
 from .team import copy_parameters, train_on_batch
 from .update import penalty_of
 
@@ -36,11 +36,11 @@ _NO_ROW = -1
 
 
 @helper
-def _shuffle(visits: Array, order: Array, key: int) -> None:
-    for i in range(len(visits)):  # Fisher-Yates, inside out
+def _shuffle(sample_indices: Array, order: Array, key: int) -> None:
+    for i in range(len(sample_indices)):  # Fisher-Yates, inside out
         j = ((random_key(key, i) >> 32) * (i + 1)) >> 31
         order[i] = order[j]
-        order[j] = visits[i]
+        order[j] = sample_indices[i]
 
 
 @inlined
@@ -70,8 +70,10 @@ def _out_of_patience(watch: Watch, run: Run, loss: float) -> bool:
 @inlined
 def _score(layout: Layout, weights: Array, data: Rows, work: Workspace) -> tuple[float, float]:
     """Return the loss and the SSE per row, without dropout."""
-    loss, sse = sweep(layout, weights, data, data.visits, work, Dropout(0.0, 0), weights[:0])
-    return loss / len(data.visits), sse / len(data.visits)
+    loss, sse = sweep(
+        layout, weights, data, data.sample_indices, work, Dropout(0.0, 0), weights[:0]
+    )
+    return loss / len(data.sample_indices), sse / len(data.sample_indices)
 
 
 @kernel
@@ -81,13 +83,13 @@ def train(
     penalty: Penalty,
     watch: Watch,
     data: Rows,
-    visits: Array,
+    sample_indices: Array,
     validation: Rows,
     run: Run,
     work: Workspace,
     team: Team,
 ) -> int:
-    """Run an epoch of ``visits`` per row of ``run.curves``, until a stop fires; return which."""
+    """Run an epoch for each row of ``run.curves``, until a stop fires; return which."""
     progress, raw, model = run.progress[0], run.parameters[WEIGHTS], run.parameters[AVERAGE]
     objective = 0.0
     if watch.adaptive:
@@ -97,14 +99,14 @@ def train(
         record[RATE] = rule.alpha * progress.rate_factor
         if watch.adaptive:
             copy_parameters(team, run.parameters, run.before_epoch, _NO_ROW)
-        loss = _run_epoch(layout, rule, penalty, run, data, visits, work, team)
+        loss = _run_epoch(layout, rule, penalty, run, data, sample_indices, work, team)
         record[LOSS] = progress.loss = loss
         if not np.isfinite(loss):
             return DIVERGED
         if watch.adaptive:
             after = _score(layout, raw, data, work)[0] + penalty_of(penalty, raw)
             objective = _adapt(watch, run, team, steps, objective, after)
-        if len(validation.visits):
+        if len(validation.sample_indices):
             loss = _score(layout, model, validation, work)[0]
             record[VALIDATION_LOSS] = progress.validation_loss = loss
             if loss < progress.best_loss:
@@ -124,17 +126,17 @@ def _run_epoch(
     penalty: Penalty,
     run: Run,
     data: Rows,
-    visits: Array,
+    sample_indices: Array,
     work: Workspace,
     team: Team,
 ) -> float:
     """Return the mean loss per row, each batch's taken before its update."""
     progress = run.progress[0]
-    key, order, loss = random_key(progress.seed, progress.epochs), visits, 0.0
+    key, order, loss = random_key(progress.seed, progress.epochs), sample_indices, 0.0
     progress.epochs += 1
     if rule.shuffle and rule.batch_size < len(order):
         order = work.order[: len(order)]
-        _shuffle(visits, order, key)
+        _shuffle(sample_indices, order, key)
         work.held[0] = 0  # the same place now has other rows
     for first in range(0, len(order), rule.batch_size):
         rows = order[first : first + rule.batch_size]

@@ -5,17 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from .._typing import Array
-from .arithmetic import between
 from .columns import scale
 from .jit import YES, by_type, helper, inlined, viewer
-from .lanes import full, lane_count, load, store, where
-from .layers import turned_deltas
-from .matmul import gather
+from .layers import transposed_deltas
 from .records import (
-    GAP,
     HIGH,
     IS_LEVEL,
     LOW,
+    MISSING,
     NARROW,
     SHIFT,
     SLOPE,
@@ -26,25 +23,28 @@ from .records import (
     Tile,
     Workspace,
 )
-from .views import fill, layer_units, layer_weights, stretch, view
+from .simd.arithmetic import between
+from .simd.lanes import full, lane_count, load, store, where
+from .simd.matmul import gather
+from .simd.views import fill, layer_units, layer_weights, subvector, view
 
 
 @viewer
-def _cells_in(tile: Tile, inputs: DenseInputs | RawInputs, layout: Layout, n_rows: int) -> Array:
-    """View a tile's cells, which are the input units themselves if they match one to one."""
+def _scaled_in(tile: Tile, inputs: DenseInputs | RawInputs, layout: Layout, n_rows: int) -> Array:
+    """View a tile's scaled values, which are the inputs themselves if they match one to one."""
     place = len(layout.sizes) if len(inputs.sources) else 0
-    return layer_units(layout, tile.units, place, inputs.cells.shape[1], n_rows)
+    return layer_units(layout, tile.units, place, inputs.values.shape[1], n_rows)
 
 
 @inlined
-def _expand(cells: Array, sources: Array, shapes: Array, units: Array) -> None:
-    """Give each input unit its value: a flag for one level, or a ramp; and its own for a gap."""
+def _expand(scaled: Array, sources: Array, shapes: Array, units: Array) -> None:
+    """Give each input its value: a level's flag or a ramp, and its own where the cell is NaN."""
     for i in range(len(sources)):
-        low, high, gap = shapes[i, LOW], shapes[i, HIGH], shapes[i, GAP]
+        low, high, gap = shapes[i, LOW], shapes[i, HIGH], shapes[i, MISSING]
         slope, shift, is_level = shapes[i, SLOPE], shapes[i, SHIFT], shapes[i, IS_LEVEL]
         source = sources[i]
         for b in range(0, units.shape[1], lane_count(units)):
-            x = load(cells, (source, b))
+            x = load(scaled, (source, b))
             own = where(x == low, 1, 0) if is_level else between(x, low, high)
             store(units, (i, b), where(x == x, own * slope + shift, gap))
 
@@ -53,25 +53,28 @@ def _enter_dense(
     inputs: DenseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
 ) -> int:
     if not is_held:
-        cells, (height, n_cells) = _cells_in(tile, inputs, layout, len(rows)), inputs.cells.shape
-        gather(view(inputs.cells, 0, height, n_cells, n_cells), rows, cells)
+        scaled, (height, n_features) = (
+            _scaled_in(tile, inputs, layout, len(rows)),
+            inputs.values.shape,
+        )
+        gather(view(inputs.values, 0, height, n_features, n_features), rows, scaled)
         units = layer_units(layout, tile.units, 0, layout.sizes[0], len(rows))
-        _expand(cells, inputs.sources, inputs.shapes, units)
+        _expand(scaled, inputs.sources, inputs.shapes, units)
     return 0
 
 
 def _enter_raw(
     inputs: RawInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
 ) -> int:
-    cells, (height, n_cells) = _cells_in(tile, inputs, layout, len(rows)), inputs.cells.shape
-    width = cells.shape[1]
-    for first in range(0, n_cells, len(inputs.room)):
-        count = min(len(inputs.room), n_cells - first)
+    scaled, (height, n_features) = _scaled_in(tile, inputs, layout, len(rows)), inputs.values.shape
+    width = scaled.shape[1]
+    for first in range(0, n_features, len(inputs.room)):
+        count = min(len(inputs.room), n_features - first)
         raw = view(inputs.room, 0, count, width, width)
-        gather(view(inputs.cells, first, height, count, n_cells), rows, raw)
-        inputs.all_finite[0] &= scale(inputs.scales, first, raw, cells[first : first + count])
+        gather(view(inputs.values, first, height, count, n_features), rows, raw)
+        inputs.all_finite[0] &= scale(inputs.scales, first, raw, scaled[first : first + count])
     units = layer_units(layout, tile.units, 0, layout.sizes[0], len(rows))
-    _expand(cells, inputs.sources, inputs.shapes, units)
+    _expand(scaled, inputs.sources, inputs.shapes, units)
     return 0
 
 
@@ -133,17 +136,17 @@ def _leave_sparse(
     inputs: SparseInputs, layout: Layout, rows: Array, work: Workspace, gradient: Array, add: bool
 ) -> None:
     G = layer_weights(layout, gradient, 0, layout.sizes[0] + 1, layout.strides[0])
-    deltas = turned_deltas(layout, 0, work.deltas, work.tile, len(rows))
+    deltas = transposed_deltas(layout, 0, work.deltas, work.tile, len(rows))
     width = min(G.shape[1], deltas.shape[1])
     total = view(work.tile.spare, len(work.tile.spare) - width, 1, width, width)
-    fill(stretch(work.tile.spare, len(work.tile.spare) - width, width), 0.0)
+    fill(subvector(work.tile.spare, len(work.tile.spare) - width, width), 0.0)
     for b in range(len(rows)):
         _add_row(total, 0, gradient.dtype.type(1), deltas, b, YES)
     written = 0
     for at in range(len(inputs.offsets)):
         row = inputs.offset_indices[at]
         if written < row and not add:
-            fill(stretch(gradient, written * G.shape[1], (row - written) * G.shape[1]), 0.0)
+            fill(subvector(gradient, written * G.shape[1], (row - written) * G.shape[1]), 0.0)
         _add_row(G, row, inputs.offsets[at], total, 0, add)
         written = row + 1
     for b in range(len(rows)):

@@ -1,9 +1,10 @@
 """How the kernels are compiled and cached."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
@@ -26,13 +27,15 @@ _OPTIONS = {
 }
 
 
-def _digest_of_sources() -> str:
-    sources = sorted(files(__package__).iterdir(), key=lambda file: file.name)
-    code = b"".join(file.read_bytes() for file in sources if file.name.endswith(".py"))
-    return hashlib.sha256(code).hexdigest()[:12]
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.is_dir():
+            yield from _sources(entry)
+        elif entry.name.endswith(".py"):
+            yield entry.read_bytes()
 
 
-_DIGEST = _digest_of_sources()
+_DIGEST = hashlib.sha256(b"".join(_sources(files(__package__)))).hexdigest()[:12]
 
 
 class _ForgivingCache(FunctionCache):  # type: ignore[misc]

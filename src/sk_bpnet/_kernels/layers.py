@@ -2,10 +2,10 @@
 
 from .._typing import Array
 from .jit import NO, inlined, viewer
-from .lanes import PAD, full, lane_count, store
-from .matmul import dot_product, gather, product
 from .records import NARROW, NO_FLOOR, Layout, Tile, Workspace
-from .views import layer_units, layer_weights, view, whole_vectors
+from .simd.lanes import PAD, full, lane_count, store
+from .simd.matmul import dot_product, gather, product
+from .simd.views import layer_units, layer_weights, view, whole_vectors
 
 # Up to this many rows would leave most lanes idle, so the lanes take the units instead.
 _FEW_ROWS = PAD // 2
@@ -25,14 +25,14 @@ def layer_sums(
         product(layer_weights(layout, weights, layer, fan_in, fan_out).T, below, sums, NO, floor)
         return
     width = whole_vectors(fan_out, weights)
-    turned = view(tile.spare, 0, n_rows, width, width)
-    product(below.T, layer_weights(layout, weights, layer, fan_in, width), turned, NO, floor)
-    gather(turned, layout.counting[:n_rows], sums)
+    transposed = view(tile.spare, 0, n_rows, width, width)
+    product(below.T, layer_weights(layout, weights, layer, fan_in, width), transposed, NO, floor)
+    gather(transposed, layout.counting[:n_rows], sums)
 
 
 @inlined
 def layer_errors(layout: Layout, weights: Array, layer: int, work: Workspace, n_rows: int) -> None:
-    """Write ``W @ deltas`` for the layer above; ``layer_gradient`` has just turned those."""
+    """Write ``W @ deltas`` for the layer above; ``layer_gradient`` has just transposed those."""
     size, fan_out = layout.sizes[layer], layout.sizes[layer + 1]
     errors = layer_units(layout, work.deltas, layer, size, n_rows)
     if n_rows > _FEW_ROWS // 2 or fan_out <= NARROW:
@@ -42,12 +42,12 @@ def layer_errors(layout: Layout, weights: Array, layer: int, work: Workspace, n_
     width = whole_vectors(fan_out, weights)
     for j in range(size):
         store(errors, (j, 0), full(errors, 0))
-    turned = view(work.tile.spare, 0, n_rows, width, layout.strides[layer])
-    dot_product(layer_weights(layout, weights, layer, size, width), turned, errors, NO)
+    transposed = view(work.tile.spare, 0, n_rows, width, layout.strides[layer])
+    dot_product(layer_weights(layout, weights, layer, size, width), transposed, errors, NO)
 
 
 @viewer
-def turned_deltas(layout: Layout, layer: int, deltas: Array, tile: Tile, n_rows: int) -> Array:
+def transposed_deltas(layout: Layout, layer: int, deltas: Array, tile: Tile, n_rows: int) -> Array:
     """Copy the deltas above ``layer`` to the spare memory, with a row of data in each row."""
     width = whole_vectors(layout.sizes[layer + 1], deltas)
     above = layer_units(layout, deltas, layer + 1, width, n_rows)  # its extra units hold zeros
@@ -67,11 +67,11 @@ def layer_gradient(
         above = layer_units(layout, deltas, layer + 1, fan_out, n_rows)
         dot_product(below, above, layer_weights(layout, gradient, layer, fan_in, fan_out), add)
         return
-    turned = turned_deltas(layout, layer, deltas, tile, n_rows)
+    transposed = transposed_deltas(layout, layer, deltas, tile, n_rows)
     product(
         below,
-        turned,
-        layer_weights(layout, gradient, layer, fan_in, turned.shape[1]),
+        transposed,
+        layer_weights(layout, gradient, layer, fan_in, transposed.shape[1]),
         add,
         NO_FLOOR,
     )

@@ -3,17 +3,17 @@
 import numpy as np
 
 from .._typing import Array
-from .arithmetic import log
 from .jit import inlined
-from .lanes import Lanes, at_least, full, keep_first, lane_count, load, store, total, where
-from .matmul import gather
 from .records import ABSOLUTE_ERROR, LOG_LOSS, SOFTMAX, SQUARED_ERROR, Layout, Rows, Workspace
+from .simd.arithmetic import log
+from .simd.lanes import Lanes, at_least, full, keep_first, lane_count, load, store, total, where
+from .simd.matmul import gather
+from .simd.views import flat_units, layer_units, view, whole_vectors
 from .units import activate, slope, softmax
-from .views import flat_units, layer_units, view, whole_vectors
 
 
 @inlined
-def _judge(layout: Layout, a: Lanes, y: Lanes, t: Lanes) -> tuple[Lanes, Lanes]:
+def _loss_and_delta(layout: Layout, a: Lanes, y: Lanes, t: Lanes) -> tuple[Lanes, Lanes]:
     """Return a unit's loss, and its derivative by the summed input ``a``."""
     error = y - t
     if layout.loss == SQUARED_ERROR:
@@ -58,7 +58,7 @@ def compare(layout: Layout, data: Rows, rows: Array, work: Workspace) -> tuple[f
             else:
                 t = load(work.wanted, (1 + j, b))
             a, y = load(sums, (j, b)), load(deltas, (j, b))
-            own_loss, delta = _judge(layout, a, y, t)
+            own_loss, delta = _loss_and_delta(layout, a, y, t)
             loss += weight * own_loss
             sse += weight * (y - t) * (y - t) * data.sse_weights[j]
             store(deltas, (j, b), weight * delta)

@@ -3,15 +3,15 @@
 import numpy as np
 
 from .._typing import Array
-from .arithmetic import random_key
 from .inputs import enter, leave
 from .jit import NO, helper, inlined, kernel
-from .lanes import full, lane_count, load, store
 from .layers import layer_errors, layer_gradient, layer_sums
 from .losses import compare, enter_targets
 from .records import NO_FLOOR, RELU, SOFTMAX, AnyInputs, Dropout, Layout, Rows, Tile, Workspace
+from .simd.arithmetic import random_key
+from .simd.lanes import full, lane_count, load, store
+from .simd.views import fill, flat_units, layer_units, subvector, view
 from .units import activate, drop, softmax, times_slope
-from .views import fill, flat_units, layer_units, stretch, view
 
 
 @inlined
@@ -128,7 +128,7 @@ def propagate(
         if function == SOFTMAX:
             softmax(wanted, wanted)
         else:
-            activate(function, stretch(exact, 0, exact.size), stretch(exact, 0, exact.size))
+            activate(function, subvector(exact, 0, exact.size), subvector(exact, 0, exact.size))
         for b in range(len(part)):
             for j in range(len(wanted)):
                 out[np.uint64(start + b), j] = wanted[j, b]

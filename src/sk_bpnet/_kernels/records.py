@@ -12,7 +12,7 @@ RUNNING, SSE_GOAL, NO_CHANGE, DIVERGED = range(4)  # what ``train`` returns
 COUNT, MEAN, SQUARES = range(3)  # rows of a ``moments`` array
 WEIGHTS, VELOCITY, AVERAGE = range(3)  # rows of a ``parameters`` array
 LOSS, RATE, VALIDATION_LOSS = range(3)  # columns of a ``curves`` array
-LOW, HIGH, SLOPE, SHIFT, GAP, IS_LEVEL = range(6)  # columns of a ``shapes`` array
+LOW, HIGH, SLOPE, SHIFT, MISSING, IS_LEVEL = range(6)  # columns of a ``shapes`` array
 INPUT_BOUND = 1e18  # its square is still finite in float32
 NO_FLOOR = -np.inf
 NARROW = 4  # a layer of up to this many units is not worth padding to whole vectors
@@ -24,7 +24,7 @@ class Layout(NamedTuple):
     sizes: Array  # units per layer
     strides: Array  # the length of each weight layer's rows, with their padding
     weight_starts: Array  # where it begins in the flat weights
-    unit_starts: Array  # the row of a tile at which each layer begins; then the raw cells
+    unit_starts: Array  # the row of a tile at which each layer begins; then the features' values
     counting: Array  # 0, 1, 2 and so on, for any layer or tile
     activation: int
     link: int
@@ -47,14 +47,14 @@ class Room(NamedTuple):
     """Memory for scaling a patch of a table, with a column in each row of whole vectors."""
 
     raw: Array
-    cells: Array
+    scaled: Array
     counting: Array
 
 
 class DenseInputs(NamedTuple):
-    """Cells, and how each input unit follows from one of them; no ``sources`` for one to one."""
+    """Scaled values, and how each input follows from one of them; no ``sources`` if one to one."""
 
-    cells: Array
+    values: Array
     sources: Array
     shapes: Array
 
@@ -62,12 +62,12 @@ class DenseInputs(NamedTuple):
 class RawInputs(NamedTuple):
     """Dense inputs that are scaled only as they enter a tile, which suits rows that pass once."""
 
-    cells: Array
+    values: Array
     sources: Array
     shapes: Array
     scales: Scales
-    room: Array  # for some of a tile's columns, in the type of the cells
-    all_finite: Array  # its one element is cleared when a gap or infinity passes
+    room: Array  # for some of a tile's columns, in the type of the values
+    all_finite: Array  # its one element is cleared when a missing value or infinity passes
 
 
 class SparseInputs(NamedTuple):
@@ -89,8 +89,8 @@ class Rows(NamedTuple):
 
     inputs: Inputs
     targets: Array  # one column if the outputs are exclusive, else one per unit
-    weights: Array  # each row's at one visit; they average 1 over the visits
-    visits: Array  # the row numbers that make up an epoch
+    weights: Array  # each row's at one visit; they average 1 over the sample_indices
+    sample_indices: Array  # the row numbers that make up an epoch
     sse_weights: Array  # of each output's squared errors
 
 
@@ -118,7 +118,7 @@ class Rule(NamedTuple):
 
 
 class Penalty(NamedTuple):
-    """The flat weights in stretches, each with its own decay."""
+    """The flat weights in spans, each with its own decay."""
 
     bounds: Array
     decays: Array
@@ -171,10 +171,10 @@ class Workspace(NamedTuple):
 class Team(NamedTuple):
     """One or two threads that run the same training on shared parameters."""
 
-    member: int
+    thread: int
     size: int
-    counters: Array  # this member's meetings, and its waits in a row that outlasted the polling
+    counters: Array  # this thread's meetings, and its waits in a row that outlasted the polling
     gradients: Array  # a row for each part of a batch
     totals: Array  # each part's loss and squared gradient norm
-    locks: Array  # addresses of held CPython locks, 2 x members
+    locks: Array  # addresses of held CPython locks, 2 x threads
     cancelled: Array

@@ -3,10 +3,10 @@
 import numpy as np
 
 from .._typing import Array
-from .arithmetic import exp, exp_parts, log, uniform
 from .jit import helper, inlined
-from .lanes import Lanes, at_least, full, lane_count, load, store, where
 from .records import EXP, IDENTITY, RELU, SIGMOID, TANH
+from .simd.arithmetic import exp, exp_parts, log, uniform
+from .simd.lanes import Lanes, at_least, full, lane_count, load, store, where
 
 
 @inlined

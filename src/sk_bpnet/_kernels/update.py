@@ -13,8 +13,8 @@ import numpy as np
 
 from .._typing import Array
 from .jit import helper, inlined
-from .lanes import full, lane_count, load, total
 from .records import AVERAGE, VELOCITY, WEIGHTS, Penalty, Rule
+from .simd.lanes import full, lane_count, load, total
 
 # A dead unit's numbers would shrink into denormals, which are slow.
 _NEGLIGIBLE = 1e-25
@@ -55,9 +55,9 @@ def descend(
     """Update the flat weights from ``first`` to ``end``."""
     real = gradient.dtype.type  # in numba, float32 times a Python float is float64
     mc, descent, share = real(rule.mc), real(step.descent), real(step.share)
-    for stretch in range(len(penalty.decays)):
-        decay = real(step.decay * penalty.decays[stretch])
-        start, stop = max(first, penalty.bounds[stretch]), min(end, penalty.bounds[stretch + 1])
+    for span in range(len(penalty.decays)):
+        decay = real(step.decay * penalty.decays[span])
+        start, stop = max(first, penalty.bounds[span]), min(end, penalty.bounds[span + 1])
         # An unsigned index spares the test for a negative one, which stops vectorising.
         for i in range(np.uint64(start), np.uint64(stop)):
             w, mean = parameters[WEIGHTS, i], parameters[AVERAGE, i]
@@ -73,10 +73,10 @@ def descend(
 def penalty_of(penalty: Penalty, weights: Array) -> float:
     """Return what the penalty adds to the mean loss."""
     squares = 0.0
-    for stretch in range(len(penalty.decays)):
-        if penalty.decays[stretch]:
-            start, stop = penalty.bounds[stretch], penalty.bounds[stretch + 1]
-            squares += penalty.decays[stretch] * sum_of_squares(weights, start, stop)
+    for span in range(len(penalty.decays)):
+        if penalty.decays[span]:
+            start, stop = penalty.bounds[span], penalty.bounds[span + 1]
+            squares += penalty.decays[span] * sum_of_squares(weights, start, stop)
     return squares / 2
 
 

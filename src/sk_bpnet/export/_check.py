@@ -6,7 +6,7 @@ from onnx import ModelProto
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
 
-from .._heads import Real
+from .._model.heads import Real
 from .._typing import Array
 from ._members import networks
 from ._sample import Sample
@@ -57,7 +57,7 @@ def _as_matrix(output: object) -> Array:
 def _sizes(model: BaseEstimator, expected: Array) -> Array:
     """Return what an error is relative to: the targets' spread, or more for a far-out value."""
     heads = [network._current_model().head for network in networks(model)]
-    scales = [head.centres_and_spreads for head in heads if isinstance(head, Real)]
+    scales = [(head.centres, head.spreads) for head in heads if isinstance(head, Real)]
     sizes = [spread + abs(expected - centre) for centre, spread in scales]
     return np.asarray(np.max(sizes or [1 + abs(expected)], axis=0))
 

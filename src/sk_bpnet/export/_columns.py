@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from skl2onnx.common.data_types import Int64TensorType
 
-from .._encoding.schema import Column, Kind
+from .._encoding.schema import Column
+from .._validation.frames import Kind
 from ._graph import Graph, Tensor, Variable, is_text
 
 
 def read_columns(
     graph: Graph, inputs: Sequence[Variable], columns: Sequence[Column]
 ) -> tuple[Tensor, list[int]]:
-    """Return a float64 matrix with NaN for a gap, and which column each of its own stands for.
+    """Return a float64 matrix with NaN where missing, and the column that each of its own is.
 
     ``inputs`` are one matrix, or a variable for each column.
     """

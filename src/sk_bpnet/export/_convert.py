@@ -60,7 +60,7 @@ def to_onnx(model: BaseEstimator, X: object) -> ModelProto:
         raise ValueError(
             f"The model was not exported. The likely cause is {culprit}: "
             f"{shorten(str(error), 400)} ({type(error).__name__}). A step that only scales, "
-            "fills gaps or encodes categories can be dropped, since the network does that itself."
+            "imputes or encodes categories can be dropped, since the network does that itself."
         ) from error
 
 

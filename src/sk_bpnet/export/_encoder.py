@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._encoding.encoder import Encoder, NumberEncoder, TableEncoder
-from .._kernels.records import GAP, HIGH, INPUT_BOUND, IS_LEVEL, LOW, SHIFT, SLOPE, Scales
+from .._kernels.records import HIGH, INPUT_BOUND, IS_LEVEL, LOW, MISSING, SHIFT, SLOPE, Scales
 from .._typing import Array, FloatType
 from ._columns import read_columns
 from ._graph import Graph, Tensor, Variable
@@ -19,37 +19,37 @@ def input_units(
         return _table_units(graph, inputs, encoder, dtype)
     assert isinstance(encoder, NumberEncoder)
     x = graph.read(inputs)
-    cells = _cells(graph, x, encoder.scales, dtype)
-    if encoder.takes_gaps:
-        return graph.node("Where", graph.node("IsNaN", x), dtype(0), cells)
-    return cells
+    scaled = _scaled(graph, x, encoder.scales, dtype)
+    if encoder.takes_missing:
+        return graph.node("Where", graph.node("IsNaN", x), dtype(0), scaled)
+    return scaled
 
 
 def _table_units(
     graph: Graph, inputs: Sequence[Variable], encoder: TableEncoder, dtype: FloatType
 ) -> Tensor:
     x, columns = read_columns(graph, inputs, encoder.schema.columns)
-    cells = _cells(graph, x, Scales(*(part[columns] for part in encoder.scales)), dtype)
+    scaled = _scaled(graph, x, Scales(*(part[columns] for part in encoder.scales)), dtype)
     place = {column: i for i, column in enumerate(columns)}
-    sources = [place[column] for column in encoder.units.sources.tolist()]
+    sources = [place[column] for column in encoder.plan.sources.tolist()]
     # With a row for each unit, whole rows are gathered, which is far quicker than single cells.
-    shapes = encoder.units.shapes.T.astype(dtype)[..., None]
-    units = _expand(graph, graph.node("Gather", graph.node("Transpose", cells), sources), shapes)
+    shapes = encoder.plan.shapes.T.astype(dtype)[..., None]
+    units = _expand(graph, graph.node("Gather", graph.node("Transpose", scaled), sources), shapes)
     # Gaps are found before any arithmetic, since runtimes differ on whether Clip keeps a NaN.
     gaps = graph.node("Gather", graph.node("Transpose", graph.node("IsNaN", x)), sources)
-    return graph.node("Transpose", graph.node("Where", gaps, shapes[GAP], units))
+    return graph.node("Transpose", graph.node("Where", gaps, shapes[MISSING], units))
 
 
-def _expand(graph: Graph, cells: Tensor, shapes: Array) -> Tensor:
+def _expand(graph: Graph, scaled: Tensor, shapes: Array) -> Tensor:
     """Give each unit its value, a flag for one level or a ramp, from its own copy of a cell."""
-    own = graph.node("Min", graph.node("Max", cells, shapes[LOW]), shapes[HIGH])
+    own = graph.node("Min", graph.node("Max", scaled, shapes[LOW]), shapes[HIGH])
     if shapes[IS_LEVEL].any():
-        flags = graph.cast(graph.node("Equal", cells, shapes[LOW]), shapes.dtype)
+        flags = graph.cast(graph.node("Equal", scaled, shapes[LOW]), shapes.dtype)
         own = graph.node("Where", shapes[IS_LEVEL] != 0, flags, own)
     return graph.node("Add", graph.node("Mul", own, shapes[SLOPE]), shapes[SHIFT])
 
 
-def _cells(graph: Graph, x: Tensor, scales: Scales, dtype: FloatType) -> Tensor:
+def _scaled(graph: Graph, x: Tensor, scales: Scales, dtype: FloatType) -> Tensor:
     """Scale in float64, which dates and values far from zero need, and squash in ``dtype``."""
     z = graph.cast(graph.node("Clip", _heights(graph, x, scales), -INPUT_BOUND, INPUT_BOUND), dtype)
     if not scales.bends.any():
@@ -62,15 +62,15 @@ def _heights(graph: Graph, x: Tensor, scales: Scales) -> Tensor:
     """Follow each column's broken line."""
     parts: Sequence[Tensor | Array] = scales.knots[:, 0], scales.tails, scales.bases
     if scales.n_knots.max() > 1:
-        tables = _stretches(scales)
-        found = _find_stretch(graph, x, tables[0])
+        tables = _segments(scales)
+        found = _find_segment(graph, x, tables[0])
         parts = [graph.node("Gather", table.ravel(), found) for table in tables]
     start, slope, height = parts
     return graph.node("Add", graph.node("Mul", graph.node("Sub", x, start), slope), height)
 
 
-def _stretches(scales: Scales) -> Array:
-    """Return the start, slope and height at the start of each column's stretches, tails included.
+def _segments(scales: Scales) -> Array:
+    """Return the start, slope and height at the start of each column's segments, tails included.
 
     NaN, which no value reaches, pads their number to a power of two.
     """
@@ -83,7 +83,7 @@ def _stretches(scales: Scales) -> Array:
     return tables
 
 
-def _find_stretch(graph: Graph, x: Tensor, starts: Array) -> Tensor:
+def _find_segment(graph: Graph, x: Tensor, starts: Array) -> Tensor:
     """Bisect in all cells at once; to compare each with every knot would take far more memory."""
     n_columns, width = starts.shape
     found: Tensor | Array = width * np.arange(n_columns, dtype=np.int32)

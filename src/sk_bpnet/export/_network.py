@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._heads import Binary, Labels, Multilabel, Real
 from .._kernels.records import INPUT_BOUND
-from .._model import Model
+from .._model.heads import Binary, Labels, Multilabel, Real
+from .._model.model import Model
 from .._typing import Array
 from ._encoder import input_units
 from ._graph import Graph, Tensor, Variable
@@ -19,7 +19,7 @@ def output_sums(graph: Graph, inputs: Sequence[Variable], model: Model) -> Tenso
     network, dtype = model.network, model.network.weights.dtype.type
     x = input_units(graph, inputs, model.encoder, dtype)
     for layer, (coef, intercept) in enumerate(zip(network.coefs, network.intercepts, strict=True)):
-        x = graph.node(_ACTIVATIONS[model.structure.activation], x) if layer else x
+        x = graph.node(_ACTIVATIONS[model.activation], x) if layer else x
         x = graph.node("Add", graph.node("MatMul", x, coef), intercept)
     return graph.cast(x, np.float64)
 
@@ -59,7 +59,7 @@ def label_values(head: Labels) -> Array:
 
 def real_values(graph: Graph, sums: Tensor, head: Real) -> Tensor:
     """Return a regressor's ``predict``, with a column for each target."""
-    centres, spreads = head.centres_and_spreads
+    centres, spreads = head.centres, head.spreads
     if head.link == "exp":
         sums = graph.node("Exp", graph.node("Min", sums, np.log(INPUT_BOUND)))
     return graph.node("Add", graph.node("Mul", sums, spreads), centres)

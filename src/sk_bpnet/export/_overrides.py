@@ -25,7 +25,7 @@ def _convert_imputer(scope: Scope, operator: Operator, container: Container) -> 
     graph, imputer = Graph(scope, container), operator.raw_operator
     x, fill = graph.read(operator.inputs), imputer.statistics_.astype(np.float64)
     gaps = _marked_cells(graph, x, operator)
-    kept = np.flatnonzero(~np.isnan(fill))  # a column that was all gaps is dropped
+    kept = np.flatnonzero(~np.isnan(fill))  # a column that was all missing values is dropped
     parts = [graph.node("Gather", graph.node("Where", gaps, fill, x), kept, axis=1)]
     if imputer.add_indicator and len(imputer.indicator_.features_):
         flags = graph.cast(gaps, np.float64)

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 
 from .._base import BaseNetwork
-from .._encoding import frames
 from .._encoding.encoder import TableEncoder
-from .._encoding.frames import Coded, Kind, Numbers, Raw
 from .._typing import Array, Matrix
+from .._validation import frames
+from .._validation.frames import Coded, Kind, Numeric, Raw
 from ._columns import has_text_levels
 from ._members import first_steps
 
@@ -60,14 +60,14 @@ def _matrix(values: Array) -> Sample:
 
 
 def _text_columns(readers: list[BaseEstimator]) -> set[int]:
-    """Ask the networks, since a column of the sample may show nothing but gaps."""
+    """Ask the networks, since a column of the sample may show nothing but missing values."""
     encoders = [step._current_model().encoder for step in readers if isinstance(step, BaseNetwork)]
     schemas = [encoder.schema for encoder in encoders if isinstance(encoder, TableEncoder)]
     return {j for s in schemas for j, column in enumerate(s.columns) if has_text_levels(column)}
 
 
 def _is_numeric(raw: Raw) -> bool:
-    if isinstance(raw, Numbers):
+    if isinstance(raw, Numeric):
         return raw.kind in (Kind.NUMBER, Kind.BOOLEAN)
     return not raw.declared and set(raw.kinds) <= {Kind.NUMBER, Kind.BOOLEAN, None}
 
@@ -86,7 +86,7 @@ def _column(raw: Raw, own: Array, is_text: bool) -> Array:
         return np.array(texts, object)[coded.codes, None]
     if own.dtype.kind in "biuf":
         return own[:, None]
-    if isinstance(raw, Numbers):
+    if isinstance(raw, Numeric):
         return raw.values.astype(np.float64)[:, None]
     numbers = [None if value == "" else value for value in raw.values]
     return np.array(numbers, np.float64)[raw.codes, None]

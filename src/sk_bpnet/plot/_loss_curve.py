@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from .._final_step import fitted_network
 from ._common import AS_TYPED, axes_or_new
+from ._final_step import fitted_network
 
 _RATE = "learning rate"
 

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from .._encoding.encoder import Encoder, TableEncoder
-from .._final_step import fitted_network
-from .._heads import Head, Labels
+from .._model.heads import Head, Labels
 from .._typing import Array
 from ._common import AS_TYPED, axes_or_new
+from ._final_step import fitted_network
 
 _POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
 _Names: TypeAlias = Sequence[str] | Array
@@ -147,7 +147,7 @@ def _input_names(encoder: Encoder, columns: _Names | None) -> list[str]:
         return names
     return [
         names[j] + unit.removeprefix(encoder.schema.columns[j].name)
-        for j, unit in zip(encoder.units.sources, encoder.input_names, strict=True)
+        for j, unit in zip(encoder.plan.sources, encoder.input_names, strict=True)
     ]
 
 

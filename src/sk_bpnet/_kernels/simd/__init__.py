@@ -1,0 +1,1 @@
+"""Vector registers as values, and what is built on them alone."""

@@ -1,0 +1,1 @@
+"""The estimators' parameters: their checks, the textbook's values and their reference."""

@@ -1,0 +1,1 @@
+"""The pickle format, and a migration from each earlier one."""

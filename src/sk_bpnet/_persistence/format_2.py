@@ -1,0 +1,86 @@
+"""From format 2, of release 0.2.0, to format 3.
+
+Format 2 held statistics but not the scales that follow from them. Those are worked out here by
+the live formulas, so a change to one of them must leave its old form in this module.
+"""
+
+import numpy as np
+
+from .._encoding.encoder import NumberEncoder
+from .._encoding.moments import Moments
+from .._encoding.scales import broken, unscaled
+from .._model.heads import Real
+from .._standardizer import Standardizer
+from .records import Stored, dump, load
+
+
+def from_format_2(old: Stored) -> Stored:
+    """Return the state that today's estimator would have stored."""
+    kept = {name: value for name, value in old.items() if name != "_model"}
+    return kept | ({"_fitted": _fitted(old["_model"])} if "_model" in old else {})
+
+
+def _record(name: str, old: Stored, **new: object) -> Stored:
+    return old | new | {"record": name}
+
+
+def _fitted(old: Stored) -> Stored:
+    seen = {"order": None, "warned_of_order": False} | old["tally"]
+    tuning = {"strength": 1.0, "shares": None} | old["state"]["tuning"]
+    return {
+        "encoder": _encoder(old["encoder"]),
+        "head": _head(old["head"]),
+        "structure": _record("structure", old["structure"]),
+        "seed": old["seed"],
+        "state": old["state"] | {"tuning": _record("tuning", tuning)},
+        "seen": _record("seen", seen),
+        "curves": _record("curves", old["curves"]),
+        "report": _record("report", old["report"]),
+    }
+
+
+def _encoder(old: Stored) -> Stored:
+    header = _record("header", old["header"])
+    if old["type"] == "TableEncoder":
+        return _table_encoder(old | {"header": header})
+    scales = unscaled(header["n_features"], old["squash"])
+    encoder = NumberEncoder(load(header), old["squash"], scales, None, old["takes_gaps"])
+    if old["statistics"] is not None:
+        encoder = encoder.with_statistics(load(_statistics(old["statistics"])))
+    return dict(dump(encoder))
+
+
+def _table_encoder(old: Stored) -> Stored:
+    columns = old["schema"]["columns"]
+    sketch = _record("sketch", old["sketch"])
+    is_category = np.array([column["kind"] == "category" for column in columns])
+    return _record(
+        "table encoder",
+        old,
+        scales=dump(broken(load(sketch), is_category, old["squash"])),
+        schema=_record("schema", {"columns": list(map(_column, columns))}),
+        sketch=sketch,
+        inputs=_record("inputs", old["units"]),
+    )
+
+
+def _column(old: Stored) -> Stored:
+    return _record("column", old)
+
+
+def _statistics(old: Standardizer | Stored) -> Stored:
+    if isinstance(old, Standardizer):
+        return dict(
+            dump(Moments(old._moments, old._n_rows, old.n_samples_seen_, old.var_, old.scale_))
+        )
+    if old["type"] == "Sketch":
+        return _record("sketch", old)
+    return _record("sparse sizes", old, sketch=_record("sketch", old["sketch"]))
+
+
+def _head(old: Stored) -> Stored:
+    if old["type"] != "Real":
+        return _record(old["type"].lower(), old)
+    statistics = load(_statistics(old["statistics"]))
+    unset = Real(old["loss"], old["row_shape"], statistics, np.empty(0), np.empty(0))
+    return dict(dump(unset.with_statistics(statistics)))

@@ -1,0 +1,1 @@
+"""Checks of the caller's data, which is never changed."""

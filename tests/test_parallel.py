@@ -1,0 +1,260 @@
+"""We use a second thread only where the user allows one, and leave the process alone."""
+
+import os
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+
+import joblib
+import numpy as np
+import pytest
+from helpers import assert_same_weights, run_python, small
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sk_bpnet import BPClassifier, BPRegressor, _kernels, _parallel
+
+LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+
+
+@pytest.fixture
+def two_allowed(monkeypatch):
+    for name in LIMITS:
+        monkeypatch.delenv(name, raising=False)
+    with threadpool_limits(2):
+        if min(pool["num_threads"] for pool in threadpool_info()) < 2:
+            pytest.skip("A library here runs on one thread only.")
+        yield
+
+
+def most_at_once(kernel, task, awaited=1):
+    """Return the most threads that were inside a kernel together during ``task``.
+
+    The first to enter waits for all that are ``awaited``, so a busy machine changes nothing.
+    """
+    real, inside, counts, met = getattr(_kernels, kernel), set(), [], threading.Event()
+
+    def counted(*arguments):
+        inside.add(threading.get_ident())
+        counts.append(len(inside))
+        if len(inside) < awaited:
+            met.wait(20)
+        met.set()
+        try:
+            return real(*arguments)
+        finally:
+            inside.remove(threading.get_ident())
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_kernels, kernel, counted)
+        task()
+    return max(counts)
+
+
+class Mark:
+    """Lives as long as the thread that holds it."""
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def threads_in_fit_and_predict(awaited=1):
+    """Do work that is large enough for two threads; return how many took part."""
+    X, y = np.random.default_rng(0).normal(size=(60_000, 30)), np.arange(1000) % 3
+    model = BPClassifier(batch_size=250, max_iter=2, l2=1)
+    return (
+        most_at_once("train", lambda: model.fit(X[:1000], y), awaited),
+        most_at_once("propagate", lambda: model.predict(X), awaited),
+    )
+
+
+@pytest.mark.usefixtures("two_allowed")
+class TestWithTwoThreadsAllowed:
+    def test_large_work_takes_both(self):
+        assert threads_in_fit_and_predict(awaited=2) == (2, 2)
+
+    def test_threadpool_limits_keeps_us_to_one(self):
+        with threadpool_limits(1):
+            assert threads_in_fit_and_predict() == (1, 1)
+
+    @pytest.mark.parametrize("name", LIMITS)
+    def test_a_variable_keeps_us_to_one_whichever_library_it_belongs_to(self, monkeypatch, name):
+        monkeypatch.setenv(name, "1")
+        assert threads_in_fit_and_predict() == (1, 1)
+
+    def test_a_joblib_worker_keeps_to_one(self):
+        # As many workers as cores leave each one thread.
+        workers = joblib.Parallel(max(2, joblib.cpu_count()))
+        assert workers([joblib.delayed(threads_in_fit_and_predict)()]) == [(1, 1)]
+
+    @pytest.mark.parametrize("estimator", [BPClassifier, BPRegressor])
+    @pytest.mark.parametrize(
+        "params",
+        [{}, {"dropout": 0.2}, {"schedule": "adaptive", "alpha": 8}, {"early_stopping": True}],
+    )
+    def test_the_number_of_threads_does_not_change_the_model(self, digits, estimator, params):
+        pair = estimator(batch_size=179, max_iter=12, random_state=0, **params)
+        alone = clone(pair)
+        assert most_at_once("train", lambda: pair.fit(*digits), awaited=2) == 2
+        with threadpool_limits(1):
+            assert most_at_once("train", lambda: alone.fit(*digits)) == 1
+        assert_same_weights(pair, alone)
+        assert pair.loss_curve_ == alone.loss_curve_
+
+    def test_a_thread_with_one_tile_of_rows_per_epoch_gets_new_ones_each_time(self, digits):
+        X, y = digits[0][:129], digits[1][:129]  # the second batch has no row for that thread
+        pair = BPClassifier(batch_size=128, max_iter=4, l2=1, random_state=0)
+        assert most_at_once("train", lambda: pair.fit(X, y), awaited=2) == 2
+        with threadpool_limits(1):
+            assert_same_weights(pair, clone(pair).fit(X, y))
+
+    def test_the_number_of_threads_does_not_change_a_prediction(self, digits):
+        model, X = BPClassifier(max_iter=1).fit(*digits), np.tile(digits[0], (10, 1))
+        with threadpool_limits(1):
+            expected = model.predict_proba(X)
+        assert_array_equal(model.predict_proba(X), expected)
+
+    @pytest.mark.parametrize("kernel", ["train", "propagate"])
+    def test_the_limits_of_the_process_stay_as_they_are_during_our_work(
+        self, digits, monkeypatch, kernel
+    ):
+        real, before, during = getattr(_kernels, kernel), threadpool_info(), []
+
+        def looking(*arguments):
+            during.append(threadpool_info())
+            return real(*arguments)
+
+        monkeypatch.setattr(_kernels, kernel, looking)
+        BPClassifier(batch_size=200, max_iter=1).fit(*digits).predict(digits[0])
+        limits = {pool["filepath"]: pool["num_threads"] for pool in before}
+        assert during
+        for pools in during:  # OpenMP's limit belongs to the thread that set it
+            blas = [pool for pool in pools if pool["user_api"] == "blas"]
+            assert all(pool["num_threads"] == limits[pool["filepath"]] for pool in blas)
+
+    def test_an_assistant_is_used_again_and_ends_when_left_idle(self, monkeypatch):
+        _parallel._idle.clear()
+        monkeypatch.setattr(_parallel, "_IDLE_SECONDS", 2)
+        both, marks, own = threading.Barrier(2, timeout=20), [], threading.local()
+
+        def task(_):
+            both.wait()
+            own.__dict__.setdefault("mark", Mark())
+            if threading.get_ident() != caller:
+                marks.append(weakref.ref(own.mark))
+
+        caller = threading.get_ident()
+        for _ in range(2):
+            _parallel.for_each_chunk(task, 2, 1, 2)
+            wait_until(lambda: _parallel._idle)
+        assert marks[0] is marks[1]
+        wait_until(lambda: marks[0]() is None)
+        assert not _parallel._idle
+
+    def test_work_is_done_though_the_idle_assistant_is_gone_as_after_a_fork(self):
+        _parallel._idle.append(SimpleQueue())
+        done = []
+        _parallel.for_each_chunk(done.append, 5, 2, 2)
+        assert done == [slice(0, 2), slice(2, 4), slice(4, 5)]
+
+    def test_an_assistants_error_reaches_the_caller(self):
+        both, caller = threading.Barrier(2, timeout=20), threading.get_ident()
+
+        def task(_):
+            both.wait()
+            if threading.get_ident() != caller:
+                raise ValueError("in the assistant")
+
+        with pytest.raises(ValueError, match="in the assistant"):
+            _parallel.for_each_chunk(task, 2, 1, 2)
+
+    def test_an_error_waits_until_no_assistant_reads_the_rows(self):
+        both, caller, finished = threading.Barrier(2, timeout=20), threading.get_ident(), []
+
+        def task(chunk):
+            both.wait()
+            if threading.get_ident() == caller:
+                raise ValueError("in the caller")
+            time.sleep(0.2)
+            finished.append(chunk)
+
+        with pytest.raises(ValueError, match="in the caller"):
+            _parallel.for_each_chunk(task, 9, 1, 2)
+        assert len(finished) == 1
+
+    def test_concurrent_threads_do_not_disturb_each_other(self, digits):
+        shared, limits = small().fit(*digits), threadpool_info()
+
+        def work(seed):
+            model = BPClassifier(max_iter=5, batch_size=32 << seed % 4, random_state=seed)
+            return model.fit(*digits), shared.predict_proba(digits[0][seed:])
+
+        with ThreadPoolExecutor(4) as pool:
+            together = list(pool.map(work, range(8)))
+        assert threadpool_info() == limits
+        for seed, (model, proba) in enumerate(together):
+            alone, expected = work(seed)
+            assert_same_weights(model, alone)
+            assert_array_equal(proba, expected)
+
+
+def test_a_fit_in_the_background_finishes_after_the_script_has_ended():
+    script = """
+        import threading
+        import numpy as np
+        from sk_bpnet import BPClassifier
+
+        def late():
+            threading.main_thread().join()
+            X = np.random.default_rng(0).normal(size=(20_000, 30))
+            model = BPClassifier(batch_size=250, max_iter=2, n_init=2).fit(X, X[:, 0] > 0)
+            print(model.score(X, X[:, 0] > 0))
+
+        threading.Thread(target=late).start()
+    """
+    assert float(run_python(script) or 0) > 0.9
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_in_the_midst_of_our_work_can_fit_and_predict():
+    script = """
+        import os, signal, threading
+        import numpy as np
+        from sk_bpnet import BPClassifier, _kernels
+
+        X = np.random.default_rng(0).normal(size=(20_000, 30))
+        model = BPClassifier(batch_size=250, max_iter=1, random_state=0)
+
+        def work():
+            return model.fit(X[:1000], X[:1000, 0] > 0).predict_proba(X)
+
+        expected, parent = work(), os.getpid()
+        for kernel in "train", "propagate":
+            real, entered, forked = getattr(_kernels, kernel), threading.Event(), threading.Event()
+
+            def held(*arguments):
+                if os.getpid() == parent:
+                    entered.set()
+                    forked.wait()
+                return real(*arguments)
+
+            setattr(_kernels, kernel, held)
+            busy = threading.Thread(target=work)
+            busy.start()
+            entered.wait()
+            if (child := os.fork()) == 0:
+                signal.alarm(60)  # ends a child that hangs
+                os._exit(0 if np.array_equal(work(), expected) else 1)
+            forked.set()
+            busy.join()
+            setattr(_kernels, kernel, real)
+            print(os.waitpid(child, 0)[1])
+    """
+    assert run_python(script).split() == ["0", "0"]
