@@ -5,7 +5,7 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from queue import SimpleQueue
+from functools import partial
 
 import joblib
 import numpy as np
@@ -15,9 +15,12 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sk_bpnet import BPClassifier, BPRegressor, _kernels, _parallel
+from sk_bpnet import BPClassifier, BPRegressor, _kernels
+from sk_bpnet._kernels import tiles
+from sk_bpnet._parallel import Threads, for_each_chunk
 
 LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+CALLED_THROUGH = {"train": _kernels, "propagate": tiles}
 
 
 @pytest.fixture
@@ -25,8 +28,8 @@ def two_allowed(monkeypatch):
     for name in LIMITS:
         monkeypatch.delenv(name, raising=False)
     with threadpool_limits(2):
-        if min(pool["num_threads"] for pool in threadpool_info()) < 2:
-            pytest.skip("A library here runs on one thread only.")
+        if min(joblib.cpu_count(), *(pool["num_threads"] for pool in threadpool_info())) < 2:
+            pytest.skip("Only one thread is to be had here.")
         yield
 
 
@@ -35,7 +38,12 @@ def most_at_once(kernel, task, awaited=1):
 
     The first to enter waits for all that are ``awaited``, so a busy machine changes nothing.
     """
-    real, inside, counts, met = getattr(_kernels, kernel), set(), [], threading.Event()
+    real, inside, counts, met = (
+        getattr(CALLED_THROUGH[kernel], kernel),
+        set(),
+        [],
+        threading.Event(),
+    )
 
     def counted(*arguments):
         inside.add(threading.get_ident())
@@ -49,7 +57,7 @@ def most_at_once(kernel, task, awaited=1):
             inside.remove(threading.get_ident())
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_kernels, kernel, counted)
+        patch.setattr(CALLED_THROUGH[kernel], kernel, counted)
         task()
     return max(counts)
 
@@ -125,13 +133,13 @@ class TestWithTwoThreadsAllowed:
     def test_the_limits_of_the_process_stay_as_they_are_during_our_work(
         self, digits, monkeypatch, kernel
     ):
-        real, before, during = getattr(_kernels, kernel), threadpool_info(), []
+        real, before, during = getattr(CALLED_THROUGH[kernel], kernel), threadpool_info(), []
 
         def looking(*arguments):
             during.append(threadpool_info())
             return real(*arguments)
 
-        monkeypatch.setattr(_kernels, kernel, looking)
+        monkeypatch.setattr(CALLED_THROUGH[kernel], kernel, looking)
         BPClassifier(batch_size=200, max_iter=1).fit(*digits).predict(digits[0])
         limits = {pool["filepath"]: pool["num_threads"] for pool in before}
         assert during
@@ -139,30 +147,61 @@ class TestWithTwoThreadsAllowed:
             blas = [pool for pool in pools if pool["user_api"] == "blas"]
             assert all(pool["num_threads"] == limits[pool["filepath"]] for pool in blas)
 
-    def test_an_assistant_is_used_again_and_ends_when_left_idle(self, monkeypatch):
-        _parallel._idle.clear()
-        monkeypatch.setattr(_parallel, "_IDLE_SECONDS", 2)
+    def test_an_assistant_is_used_again_and_ends_when_left_idle(self):
         both, marks, own = threading.Barrier(2, timeout=20), [], threading.local()
 
-        def task(_):
+        def task():
             both.wait()
-            own.__dict__.setdefault("mark", Mark())
             if threading.get_ident() != caller:
-                marks.append(weakref.ref(own.mark))
+                marks.append(weakref.ref(own.__dict__.setdefault("mark", Mark())))
 
         caller = threading.get_ident()
-        for _ in range(2):
-            _parallel.for_each_chunk(task, 2, 1, 2)
-            wait_until(lambda: _parallel._idle)
-        assert marks[0] is marks[1]
+        with Threads(2) as threads:
+            threads.run([task, task])
+            time.sleep(1.5)  # a reserved thread outlasts any pause
+            threads.run([task, task])
+        with Threads(2) as threads:
+            threads.run([task, task])
+        assert marks[0] is marks[1] is marks[2]
         wait_until(lambda: marks[0]() is None)
-        assert not _parallel._idle
 
-    def test_work_is_done_though_the_idle_assistant_is_gone_as_after_a_fork(self):
-        _parallel._idle.append(SimpleQueue())
-        done = []
-        _parallel.for_each_chunk(done.append, 5, 2, 2)
-        assert done == [slice(0, 2), slice(2, 4), slice(4, 5)]
+    @pytest.mark.parametrize("on_tick", [None, lambda: None])
+    @pytest.mark.parametrize("wanted", [1, 2, 5])
+    def test_each_task_runs_once_within_the_limit_and_keeps_its_place(self, wanted, on_tick):
+        ran = []
+
+        def task(number):
+            time.sleep(0.001 * (number % 3))
+            ran.append(threading.get_ident())
+            return number
+
+        with Threads(wanted) as threads:
+            assert threads.run([partial(task, n) for n in range(50)], on_tick) == list(range(50))
+        assert len(ran) == 50
+        assert len(set(ran)) <= threads.size == min(wanted, 2)
+
+    @pytest.mark.parametrize("wanted", [1, 2])
+    def test_ctrl_c_between_ticks_cancels_long_tasks_and_starts_no_more(self, wanted):
+        begun, ended = [], []
+
+        def task():
+            begun.append(True)
+            wait_until(lambda: threads.cancelled[0])
+            ended.append(True)
+
+        def press_ctrl_c():
+            if len(begun) == wanted:
+                raise KeyboardInterrupt
+
+        with Threads(wanted) as threads, pytest.raises(KeyboardInterrupt):
+            threads.run([task] * 4, press_ctrl_c)
+        wait_until(lambda: len(ended) == wanted)
+        assert len(begun) == wanted
+
+    @pytest.mark.parametrize("on_tick", [None, lambda: None])
+    def test_an_error_frees_a_task_that_waits_for_its_teammate(self, on_tick):
+        with Threads(2) as threads, pytest.raises(ZeroDivisionError):
+            threads.run([lambda: wait_until(lambda: threads.cancelled[0]), lambda: 1 / 0], on_tick)
 
     def test_an_assistants_error_reaches_the_caller(self):
         both, caller = threading.Barrier(2, timeout=20), threading.get_ident()
@@ -173,7 +212,7 @@ class TestWithTwoThreadsAllowed:
                 raise ValueError("in the assistant")
 
         with pytest.raises(ValueError, match="in the assistant"):
-            _parallel.for_each_chunk(task, 2, 1, 2)
+            for_each_chunk(task, 2, 1, 2)
 
     def test_an_error_waits_until_no_assistant_reads_the_rows(self):
         both, caller, finished = threading.Barrier(2, timeout=20), threading.get_ident(), []
@@ -186,7 +225,7 @@ class TestWithTwoThreadsAllowed:
             finished.append(chunk)
 
         with pytest.raises(ValueError, match="in the caller"):
-            _parallel.for_each_chunk(task, 9, 1, 2)
+            for_each_chunk(task, 9, 1, 2)
         assert len(finished) == 1
 
     def test_concurrent_threads_do_not_disturb_each_other(self, digits):
@@ -203,6 +242,38 @@ class TestWithTwoThreadsAllowed:
             alone, expected = work(seed)
             assert_same_weights(model, alone)
             assert_array_equal(proba, expected)
+
+
+@pytest.mark.parametrize("n_started", [0, 1])
+def test_work_goes_on_with_the_same_result_if_no_more_threads_can_start(n_started):
+    script = """
+        import _thread, zlib
+
+        def start(*arguments, real=_thread.start_new_thread, left=[None] * {}):
+            if not left:
+                raise RuntimeError("can't start new thread")
+            left.pop()
+            real(*arguments)
+
+        import numpy as np
+        _thread.start_new_thread = start
+        from sk_bpnet import BPClassifier
+
+        X = np.random.default_rng(0).normal(size=(20_000, 30))
+        model = BPClassifier((128, 80), batch_size=250, max_iter=2, random_state=0, verbose=True)
+        print(zlib.crc32(model.fit(X, X[:, 0] > 0).predict_proba(X)))
+    """
+    assert run_python(script.format(n_started)) == run_python(script.format(100))
+
+
+def test_the_cores_that_joblib_counts_are_a_limit():
+    # joblib takes the least of this variable, the affinity and a container's quota.
+    script = """
+        from sk_bpnet._parallel import Threads
+        with Threads(2) as threads:
+            print(threads.size)
+    """
+    assert run_python(script, LOKY_MAX_CPU_COUNT=1, **dict.fromkeys(LIMITS)) == "1"
 
 
 def test_a_fit_in_the_background_finishes_after_the_script_has_ended():
@@ -223,21 +294,24 @@ def test_a_fit_in_the_background_finishes_after_the_script_has_ended():
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_child_forked_in_the_midst_of_our_work_can_fit_and_predict():
+def test_a_child_forked_in_the_midst_of_our_work_can_fit_and_predict_on_as_many_threads():
     script = """
         import os, signal, threading
         import numpy as np
         from sk_bpnet import BPClassifier, _kernels
+        from sk_bpnet._parallel import Threads
 
         X = np.random.default_rng(0).normal(size=(20_000, 30))
         model = BPClassifier(batch_size=250, max_iter=1, random_state=0)
 
         def work():
-            return model.fit(X[:1000], X[:1000, 0] > 0).predict_proba(X)
+            with Threads(2) as threads:
+                size = threads.size
+            return size + model.fit(X[:1000], X[:1000, 0] > 0).predict_proba(X)
 
         expected, parent = work(), os.getpid()
-        for kernel in "train", "propagate":
-            real, entered, forked = getattr(_kernels, kernel), threading.Event(), threading.Event()
+        for module, kernel in (_kernels, "train"), (_kernels.tiles, "propagate"):
+            real, entered, forked = getattr(module, kernel), threading.Event(), threading.Event()
 
             def held(*arguments):
                 if os.getpid() == parent:
@@ -245,7 +319,7 @@ def test_a_child_forked_in_the_midst_of_our_work_can_fit_and_predict():
                     forked.wait()
                 return real(*arguments)
 
-            setattr(_kernels, kernel, held)
+            setattr(module, kernel, held)
             busy = threading.Thread(target=work)
             busy.start()
             entered.wait()
@@ -254,7 +328,7 @@ def test_a_child_forked_in_the_midst_of_our_work_can_fit_and_predict():
                 os._exit(0 if np.array_equal(work(), expected) else 1)
             forked.set()
             busy.join()
-            setattr(_kernels, kernel, real)
+            setattr(module, kernel, real)
             print(os.waitpid(child, 0)[1])
     """
     assert run_python(script).split() == ["0", "0"]

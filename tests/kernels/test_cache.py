@@ -12,6 +12,7 @@ import pytest
 from helpers import run_python
 
 import sk_bpnet
+from sk_bpnet import _parallel
 from sk_bpnet._kernels import jit
 
 CALLER = """
@@ -41,7 +42,9 @@ def toy(tmp_path):
     package.mkdir()
     sources = {
         "__init__": "",
-        "jit": inspect.getsource(jit),
+        "_typing": "Array = object",
+        "_parallel": inspect.getsource(_parallel),
+        "jit": inspect.getsource(jit).replace("from .._parallel", "from ._parallel"),
         "caller": CALLER,
         "callee": CALLEE.format(2),
     }
@@ -79,6 +82,29 @@ def test_a_full_disk_costs_only_the_cache(toy, room):
     full = f"from resource import *; setrlimit(RLIMIT_FSIZE, ({room}, {room}))"
     assert call(toy, full) == "20 compiled"
     assert call(toy) == "20 compiled"
+
+
+def test_ctrl_c_inside_a_callback_of_the_compiler_is_not_swallowed(toy):
+    script = """
+        import _thread, signal, time
+        from numba.core.codegen import JITCodeLibrary
+
+        def interrupted(*arguments):  # LLVM calls this through ctypes, which drops exceptions
+            if not pressed:
+                pressed.append(_thread.interrupt_main())
+                time.sleep(0.3)
+            real(*arguments)
+
+        real, pressed = JITCodeLibrary._object_compiled_hook, []
+        JITCodeLibrary._object_compiled_hook = interrupted
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        from toy.caller import scaled
+        try:
+            scaled(10)
+        except KeyboardInterrupt:
+            print("interrupted", scaled(10))
+    """
+    assert run_python(script, PYTHONPATH=toy.parent) == "interrupted 20"
 
 
 def test_no_folder_need_be_writable(toy):

@@ -1,8 +1,10 @@
 """How the kernels are compiled and cached."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Any, NoReturn, TypeVar, cast
@@ -11,6 +13,8 @@ import numpy as np
 from numba import config, njit
 from numba.core.caching import FunctionCache
 from numba.extending import overload
+
+from .._parallel import interruptibly
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -58,6 +62,13 @@ def _refuse(*_: object) -> NoReturn:
     raise RuntimeError("sk_bpnet runs only as compiled code, so unset NUMBA_DISABLE_JIT.")
 
 
+def _compile_aside(compile_for: Callable[..., Result], *arguments: object) -> Result:
+    """Keep the compiler off the main thread, where LLVM's callbacks would swallow Ctrl-C."""
+    if threading.get_ident() == threading.main_thread().ident:
+        return interruptibly(partial(compile_for, *arguments))
+    return compile_for(*arguments)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function on its first call from Python, and cache it on disk."""
     if config.DISABLE_JIT:
@@ -65,6 +76,7 @@ def kernel(function: Function) -> Function:
     # numba watches only the function's own file. The name of the cache file covers the callees.
     function.__qualname__ += f"_{_DIGEST}"
     compiled = njit(nogil=True, **_OPTIONS)(function)
+    compiled._compile_for_args = partial(_compile_aside, compiled._compile_for_args)
     with suppress(RuntimeError, OSError):  # no folder is writable
         compiled._cache = _ForgivingCache(function)
     return cast(Function, compiled)

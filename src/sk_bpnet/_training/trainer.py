@@ -12,7 +12,7 @@ from .. import _kernels
 from .._kernels import records
 from .._kernels.records import DenseInputs, Layout, Rows, Rule, Run, Team, Watch, Workspace
 from .._kernels.tiles import aligned_zeros, make_tile, padded
-from .._parallel import held_locks, run_in_threads, thread_allowance
+from .._parallel import Threads, held_locks
 from .._typing import Array
 from .penalty import Stages, Tuning, decay_spans, revised
 
@@ -76,7 +76,7 @@ class Result(NamedTuple):
     best_epoch: int  # 0 if no epoch did better on the validation rows than the start
 
 
-class _Thread(NamedTuple):
+class _Teammate(NamedTuple):
     team: Team
     work: Workspace
 
@@ -84,8 +84,7 @@ class _Thread(NamedTuple):
 def train(job: Job, state: State) -> Result:
     """Train on from ``state``, which is left as it was."""
     run = _make_run(job, state)
-    with thread_allowance(_n_parts(job)) as size, _progress_bar(job, run) as show:
-        threads = _make_threads(job, size, run.parameters.dtype)
+    with Threads(_n_parts(job)) as threads, _progress_bar(job, run) as show:
         curves, status, tuning = _run_stages(job, run, state.tuning, threads, show)
         reason = _stop_reason(job, status)
         show(reason)
@@ -109,21 +108,19 @@ def _stop_reason(job: Job, status: int) -> str:
 
 def watched_loss(job: Job, state: State) -> float:
     """Return the loss on the validation rows if there are any, else on the training rows."""
-    rows, losses = job.validation if job.validates else job.data, []
-    work = _make_workspace(job, state.parameters.dtype, np.zeros(1, bool))
-
-    def task() -> None:
-        losses.append(_kernels.mean_loss(job.layout, state.model, rows, work))
-
-    run_in_threads([task], work.cancelled, lambda: None)
-    return losses[0]
+    rows = job.validation if job.validates else job.data
+    with Threads(1) as threads:
+        work = _make_workspace(job, state.parameters.dtype, threads.cancelled)
+        task = partial(_kernels.mean_loss, job.layout, state.model, rows, work)
+        return threads.run([task], on_tick=lambda: None)[0]
 
 
 def _run_stages(
-    job: Job, run: Run, tuning: Tuning, threads: list[_Thread], show: Callable[[], None]
+    job: Job, run: Run, tuning: Tuning, threads: Threads, show: Callable[[], None]
 ) -> tuple[Array, int, Tuning]:
     """Train in curves, which end where the penalty is revised."""
     curves, status, left, stages = [], records.RUNNING, job.max_epochs, job.stages
+    team = _make_team(job, threads, run.parameters.dtype)
     while left and status == records.RUNNING:
         before, length = int(run.progress["epochs"][0]), min(left, _EPOCHS_PER_CALL)
         sample_indices, watch = job.data.sample_indices, job.watch
@@ -145,9 +142,8 @@ def _run_stages(
             sample_indices,
             job.validation,
         )
-        status = _run_together(
-            call, run, threads, show if job.verbose or _work(job) * length > _QUICK_WORK else None
-        )
+        is_long = job.verbose or _work(job) * length > _QUICK_WORK
+        status = threads.run(_team_tasks(call, run, team), show if is_long else None)[0]
         after = int(run.progress["epochs"][0])
         curves.append(run.curves[: after - before])
         left -= after - before
@@ -157,24 +153,12 @@ def _run_stages(
     return np.concatenate(curves), status, tuning
 
 
-def _run_together(
-    call: Callable[[Run, Workspace, Team], int],
-    run: Run,
-    threads: list[_Thread],
-    on_tick: Callable[[], None] | None,
-) -> int:
-    """Let each thread make the call, with a progress record of its own; return the status."""
-    if len(threads) == 1 and on_tick is None:
-        return call(run, threads[0].work, threads[0].team)
-    statuses: list[int] = []
-
-    def task(own: Run, thread: _Thread) -> None:
-        statuses.append(call(own, thread.work, thread.team))
-
-    runs = [run, *(run._replace(progress=run.progress.copy()) for _ in threads[1:])]
-    tasks = [partial(task, *pair) for pair in zip(runs, threads, strict=True)]
-    run_in_threads(tasks, threads[0].team.cancelled, on_tick or (lambda: None))
-    return statuses[0]
+def _team_tasks(
+    call: Callable[[Run, Workspace, Team], int], run: Run, team: list[_Teammate]
+) -> list[Callable[[], int]]:
+    """Let each thread make the call, with a progress record of its own."""
+    runs = [run, *(run._replace(progress=run.progress.copy()) for _ in team[1:])]
+    return [partial(call, own, mate.work, mate.team) for own, mate in zip(runs, team, strict=True)]
 
 
 def _work(job: Job) -> int:
@@ -208,13 +192,13 @@ def _n_parts(job: Job) -> int:
     )
 
 
-def _make_threads(job: Job, size: int, dtype: DTypeLike) -> list[_Thread]:
-    n_parts, cancelled = _n_parts(job), np.zeros(1, bool)
+def _make_team(job: Job, threads: Threads, dtype: DTypeLike) -> list[_Teammate]:
+    n_parts, size, cancelled = _n_parts(job), threads.size, threads.cancelled
     gradients = aligned_zeros((n_parts, int(job.layout.weight_starts[-1])), dtype)
     locks = held_locks((2, size)) if size > 1 else np.empty((0, 0), np.intp)
     shared = gradients, np.zeros((n_parts, 2)), locks, cancelled
     teams = (Team(thread, size, np.zeros(2, np.int64), *shared) for thread in range(size))
-    return [_Thread(team, _make_workspace(job, dtype, cancelled)) for team in teams]
+    return [_Teammate(team, _make_workspace(job, dtype, cancelled)) for team in teams]
 
 
 def _make_workspace(job: Job, dtype: DTypeLike, cancelled: Array) -> Workspace:
