@@ -25,7 +25,7 @@ _RAREST = 1e-3  # added to a flag's variance, which bounds the size of a very ra
 class Input(NamedTuple):
     """One input: ``clip(cell, low, high) * slope + shift``, or ``gap`` for a missing value.
 
-    For a level, ``cell == low`` takes the place of the clipped cell.
+    For a level, ``low <= cell <= high`` takes the place of the clipped cell.
     """
 
     name: str
@@ -113,7 +113,8 @@ def _levels(column: Column, j: int, codes: Array, weights: Array) -> Iterator[In
     for code, share in enumerate((totals / weights.sum()).tolist()):
         if share or not column.levels:
             off, on = _flag_values(share)
-            yield Input(names[code], j, code, code, on - off, off, gap=off, is_level=True)
+            high = code if code < len(column.levels) else np.inf
+            yield Input(names[code], j, code, high, on - off, off, gap=off, is_level=True)
 
 
 def _pieces(name: str, j: int, numbers: Distributions) -> Iterator[Input]:

@@ -45,7 +45,8 @@ def _expand(scaled: Array, sources: Array, shapes: Array, units: Array) -> None:
         source = sources[i]
         for b in range(0, units.shape[1], lane_count(units)):
             x = load(scaled, (source, b))
-            own = where(x == low, 1, 0) if is_level else between(x, low, high)
+            clipped = between(x, low, high)
+            own = where(x == clipped, 1, 0) if is_level else clipped
             store(units, (i, b), where(x == x, own * slope + shift, gap))
 
 

@@ -44,7 +44,7 @@ def _expand(graph: Graph, scaled: Tensor, shapes: Array) -> Tensor:
     """Give each unit its value, a flag for one level or a ramp, from its own copy of a cell."""
     own = graph.node("Min", graph.node("Max", scaled, shapes[LOW]), shapes[HIGH])
     if shapes[IS_LEVEL].any():
-        flags = graph.cast(graph.node("Equal", scaled, shapes[LOW]), shapes.dtype)
+        flags = graph.cast(graph.node("Equal", scaled, own), shapes.dtype)
         own = graph.node("Where", shapes[IS_LEVEL] != 0, flags, own)
     return graph.node("Add", graph.node("Mul", own, shapes[SLOPE]), shapes[SHIFT])
 
