@@ -17,6 +17,7 @@ LINKS = {
     "identity": lambda a: a,
     "exp": np.exp,
 }
+QUANTILE = 0.8
 LOSSES = {  # by name and link: an output unit's loss, and its d, which is -dloss/da
     ("squared_error", "sigmoid"): (
         lambda t, y: (t - y) ** 2 / 2,
@@ -26,6 +27,10 @@ LOSSES = {  # by name and link: an output unit's loss, and its d, which is -dlos
     ("log_loss", "softmax"): (lambda t, y: -xlogy(t, y), lambda t, y: t - y),
     ("squared_error", "identity"): (lambda t, y: (t - y) ** 2 / 2, lambda t, y: t - y),
     ("absolute_error", "identity"): (lambda t, y: abs(t - y), lambda t, y: np.sign(t - y)),
+    ("quantile", "identity"): (  # twice the pinball loss
+        lambda t, y: 2 * np.maximum(QUANTILE * (t - y), (1 - QUANTILE) * (y - t)),
+        lambda t, y: 2 * (QUANTILE - (t < y)),
+    ),
     ("poisson", "exp"): (lambda t, y: xlogy(t, t / y) - t + y, lambda t, y: t - y),
 }
 

@@ -33,6 +33,7 @@ OUTPUTS = [  # the kind of target, the loss and the link
     ("multilabel", "squared_error", "sigmoid"),
     ("real", "squared_error", "identity"),
     ("real", "absolute_error", "identity"),
+    ("real", "quantile", "identity"),
     ("real", "poisson", "exp"),
 ]
 for_each_output = pytest.mark.parametrize("output", OUTPUTS, ids="-".join)
@@ -77,6 +78,8 @@ def problems(draw, outputs=OUTPUTS):
         max_iter=3,
         random_state=0,
     )
+    if loss == "quantile":
+        model.set_params(quantile=reference.QUANTILE)
     return SimpleNamespace(X=X, y=y, T=T, layers=layers, model=model, link=link, rng=rng)
 
 

@@ -53,8 +53,9 @@ def test_numpy_scalars_and_arrays_serve_as_parameters(iris):
     assert_same_weights(model.fit(*iris), small(alpha=0.5).fit(*iris))
 
 
-def test_the_estimators_have_the_same_parameters_but_for_class_weight():
-    assert {*BPClassifier().get_params()} ^ {*BPRegressor().get_params()} == {"class_weight"}
+def test_the_estimators_have_the_same_parameters_but_for_their_targets():
+    apart = {*BPClassifier().get_params()} ^ {*BPRegressor().get_params()}
+    assert apart == {"class_weight", "quantile"}
 
 
 CHANGES = {
@@ -64,6 +65,7 @@ CHANGES = {
     "mc": 0.5,
     "momentum": "nesterov",
     "loss": {"classifier": "squared_error", "regressor": "absolute_error"},
+    "quantile": 0.7,
     "batch_size": 10,
     "schedule": "adaptive",
     "max_iter": 11,
@@ -92,6 +94,7 @@ CHANGES = {
 }
 # What a parameter needs beside it to have a say. No stop fires while l2="auto" holds rows back.
 COMPANIONS = {
+    "quantile": {"loss": "quantile", "quantile": 0.2},
     "validation_fraction": {"early_stopping": True},
     "n_iter_no_change": {"l2": 0.1, "tol": 10},
     "tol": {"l2": 0.1},
@@ -101,6 +104,7 @@ STRUCTURE = {
     "hidden_layer_sizes",
     "activation",
     "loss",
+    "quantile",
     "encoding",
     "standardize",
     "squash",

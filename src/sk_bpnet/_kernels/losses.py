@@ -4,8 +4,8 @@ import numpy as np
 
 from .._typing import Array
 from .jit import inlined
-from .records import ABSOLUTE_ERROR, LOG_LOSS, SOFTMAX, SQUARED_ERROR, Layout, Rows, Workspace
-from .simd.arithmetic import log
+from .records import LOG_LOSS, PINBALL, SOFTMAX, SQUARED_ERROR, Layout, Rows, Workspace
+from .simd.arithmetic import exp, log
 from .simd.lanes import Lanes, at_least, full, keep_first, lane_count, load, store, total, where
 from .simd.matmul import gather
 from .simd.views import flat_units, layer_units, view, whole_vectors
@@ -13,18 +13,30 @@ from .units import activate, slope, softmax
 
 
 @inlined
-def _loss_and_delta(layout: Layout, a: Lanes, y: Lanes, t: Lanes) -> tuple[Lanes, Lanes]:
-    """Return a unit's loss, and its derivative by the summed input ``a``."""
+def _loss_and_delta(
+    layout: Layout, a: Lanes, y: Lanes, t: Lanes, parameter: float
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Return a unit's loss, its derivative by the summed input ``a``, and its error."""
     error = y - t
     if layout.loss == SQUARED_ERROR:
-        return error * error * 0.5, error * slope(layout.link, y)
-    if layout.loss == ABSOLUTE_ERROR:
-        return abs(error), where(error > 0, 1, where(error < 0, -1, 0))
+        return error * error * 0.5, error * slope(layout.link, y), error
+    if layout.loss == PINBALL:  # doubled, so that the median's is the absolute error
+        delta = where(error > 0, 2 - 2 * parameter, where(error < 0, -2 * parameter, 0))
+        return error * delta, delta, error
     if layout.link == SOFTMAX:
-        return -t * a, error
+        return -t * a, error, error
     if layout.loss == LOG_LOSS:  # from the likelier outcome, which keeps the digits
-        return at_least(a, 0) - t * a - log(at_least(y, 1 - y)), error
-    return t * (log(at_least(t, 1e-30)) - a) + error, error  # half of Poisson's deviance
+        return at_least(a, 0) - t * a - log(at_least(y, 1 - y)), error, error
+    return _poisson(a, t, parameter)
+
+
+@inlined
+def _poisson(a: Lanes, t: Lanes, gain: float) -> tuple[Lanes, Lanes, Lanes]:
+    """Take half of the deviance of ``exp(gain * a)``, divided by the square of the gain."""
+    error = exp(a * gain) - t
+    deviance = t * (log(at_least(t, 1e-30)) - a * gain) + error
+    delta = error * (1 / gain)
+    return deviance * (1 / gain**2), delta, delta
 
 
 @inlined
@@ -58,8 +70,8 @@ def compare(layout: Layout, data: Rows, rows: Array, work: Workspace) -> tuple[f
             else:
                 t = load(work.wanted, (1 + j, b))
             a, y = load(sums, (j, b)), load(deltas, (j, b))
-            own_loss, delta = _loss_and_delta(layout, a, y, t)
+            own_loss, delta, error = _loss_and_delta(layout, a, y, t, data.loss_parameters[j])
             loss += weight * own_loss
-            sse += weight * (y - t) * (y - t) * data.sse_weights[j]
+            sse += weight * error * error * data.sse_weights[j]
             store(deltas, (j, b), weight * delta)
     return np.float64(total(loss)), np.float64(total(sse))

@@ -7,7 +7,7 @@ import numpy as np
 from .._typing import Array
 
 SIGMOID, TANH, RELU, IDENTITY, EXP, SOFTMAX = range(6)  # a unit's function
-LOG_LOSS, SQUARED_ERROR, ABSOLUTE_ERROR, POISSON = range(4)
+LOG_LOSS, SQUARED_ERROR, PINBALL, POISSON = range(4)
 RUNNING, SSE_GOAL, NO_CHANGE, DIVERGED = range(4)  # what ``train`` returns
 COUNT, MEAN, SQUARES = range(3)  # rows of a ``moments`` array
 WEIGHTS, VELOCITY, AVERAGE = range(3)  # rows of a ``parameters`` array
@@ -92,6 +92,7 @@ class Rows(NamedTuple):
     weights: Array  # each row's at one visit; they average 1 over the sample_indices
     sample_indices: Array  # the row numbers that make up an epoch
     sse_weights: Array  # of each output's squared errors
+    loss_parameters: Array  # each output's quantile, or under the Poisson loss its gain
 
 
 class Dropout(NamedTuple):

@@ -2,20 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import xlogy
 
-from .._encoding.moments import Moments
-from .._encoding.schema import Block
-from .._encoding.sketch import Sketch
-from .._kernels.records import INPUT_BOUND, Rows
-from .._parameters.settings import ClassWeight
+from .._kernels.records import Rows
+from .._parameters.settings import ClassWeight, Settings
 from .._typing import Array
-from .._validation.targets import check_labels, check_real_values, find_classes, warn_if_regression
+from .._validation.targets import check_labels, find_classes, warn_if_regression
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class Head(ABC):
 
     @staticmethod
     @abstractmethod
-    def begin(loss: str, y: Array, weights: Array, classes: Array | None) -> "Head":
+    def begin(settings: Settings, y: Array, weights: Array, classes: Array | None) -> "Head":
         """Return the head for a new model."""
 
     @property
@@ -84,6 +80,15 @@ class Head(ABC):
         """What each output's squared errors count for in that SSE."""
         return (self.target_scales / self.largest_scale) ** 2
 
+    @cached_property
+    def loss_parameters(self) -> Array:
+        """Each unit's quantile under such a loss, and otherwise the gain on its sum."""
+        return np.ones(self.n_outputs)
+
+    def deltas(self, errors: Array) -> Array:
+        """Return the loss's derivative by the output sums, given the outputs less the targets."""
+        return errors
+
     @property
     def n_groups(self) -> int:
         """The number of rival classes, or 1 if there are none."""
@@ -112,17 +117,17 @@ class Labels(Head):
     check = staticmethod(check_labels)
 
     @staticmethod
-    def begin(loss: str, y: Array, weights: Array, classes: Array | None) -> Head:
+    def begin(settings: Settings, y: Array, weights: Array, classes: Array | None) -> Head:
         """Choose among the three kinds by the shape of ``y`` and the number of classes."""
         if y.ndim == 2:
             columns = find_classes(y)
             if classes is not None and classes.tolist() != columns.tolist():
                 raise ValueError("For a multilabel y, classes must be the column numbers or None.")
-            return Multilabel(loss, columns)
+            return Multilabel(settings.loss, columns)
         if classes is None:
             classes = find_classes(y[weights > 0])
             warn_if_regression(classes, int(np.count_nonzero(weights)))
-        return (Binary if len(classes) == 2 else Multiclass)(loss, classes)
+        return (Binary if len(classes) == 2 else Multiclass)(settings.loss, classes)
 
     @property
     def n_outputs(self) -> int:
@@ -230,100 +235,3 @@ class Multilabel(Labels):
         if class_weight is not None:
             raise ValueError("class_weight does not apply to a multilabel y. Use sample_weight.")
         return super().group_weights(class_weight, totals)
-
-
-@dataclass(frozen=True)
-class Real(Head):
-    """Real values, each on a unit of its own and in units of its own spread."""
-
-    row_shape: tuple[int, ...]  # () if y was a vector
-    statistics: Moments | Sketch  # the latter where wild targets are to change little
-    # A prediction is ``centre + spread * output``. A constant target has no spread.
-    centres: Array
-    spreads: Array
-
-    losses = ("squared_error", "absolute_error", "poisson")
-    evidence_per_row = 2
-    least_noise = 1e-4
-    check = staticmethod(check_real_values)
-
-    @staticmethod
-    def begin(loss: str, y: Array, weights: Array, classes: Array | None) -> Head:
-        """Measure the targets."""
-        count = y[0].size
-        empty = Sketch.empty(count) if loss == "absolute_error" else Moments.empty(count)
-        return Real(loss, y.shape[1:], empty, np.zeros(count), np.zeros(count)).after(y, weights)
-
-    def after(self, y: Array, weights: Array) -> Self:
-        values = self._columns(y, "y")
-        if isinstance(self.statistics, Sketch):
-            block = Block(np.arange(self.n_outputs), values)
-            return self.with_statistics(self.statistics.after([block], weights))
-        return self.with_statistics(self.statistics.after(values, weights))
-
-    def with_statistics(self, statistics: Moments | Sketch) -> Self:
-        """Return the head that scales the targets by these."""
-        if isinstance(statistics, Sketch):
-            centres, spreads = statistics.centre_and_spread()
-        elif self.loss == "poisson":
-            # The size of a typical event, so that rare ones give no huge gradient to be clipped.
-            mean = statistics.mean
-            centres, spreads = 0 * mean, mean + statistics.variance / np.where(mean > 0, mean, 1)
-        else:
-            varies = statistics.scale == np.sqrt(statistics.variance)
-            centres, spreads = statistics.mean.copy(), np.where(varies, statistics.scale, 0)
-        return replace(self, statistics=statistics, centres=centres, spreads=spreads)
-
-    @property
-    def n_outputs(self) -> int:
-        return self.row_shape[0] if self.row_shape else 1
-
-    @property
-    def link(self) -> str:
-        return "exp" if self.loss == "poisson" else "identity"
-
-    @property
-    def target_scales(self) -> Array:
-        return self.spreads
-
-    def encode(self, y: Array, used: Array, name: str) -> Array:
-        centres, spreads = self.centres, self.spreads
-        with np.errstate(over="ignore"):
-            targets = (self._columns(y, name) - centres) / np.where(spreads > 0, spreads, np.inf)
-        return np.ascontiguousarray(targets.clip(-INPUT_BOUND, INPUT_BOUND))
-
-    def _columns(self, y: Array, name: str) -> Array:
-        if y[0].size != self.n_outputs:
-            raise ValueError(
-                f"{name} has shape {y.shape}, but the model takes {self.n_outputs} targets per row."
-            )
-        if self.loss == "poisson" and y.min() < 0:
-            raise ValueError(
-                f"loss='poisson' takes no negative target, but {name} holds {y.min():g}."
-            )
-        return y.reshape(len(y), -1)
-
-    def decode(self, outputs: Array) -> Array:
-        centres, spreads = self.centres, self.spreads
-        if self.link == "exp":
-            outputs = np.exp(np.minimum(outputs, np.log(INPUT_BOUND)))
-        values: Array = centres + spreads * outputs
-        return values.reshape(len(values), *self.row_shape)
-
-    def loss_of_guessing(self, rows: Rows) -> float:
-        """Return that of these rows if it is above the usual, as it is with wild targets."""
-        t = rows.targets[rows.sample_indices].astype(np.float64)
-        if self.loss == "poisson":
-            losses = xlogy(t, t) - t + 1
-        else:
-            losses = np.abs(t) if self.loss == "absolute_error" else t * t / 2
-        own = np.average(losses.sum(axis=1), weights=rows.weights[rows.sample_indices])
-        return max(float(own), self.n_outputs / 2)
-
-    def attributes(self) -> dict[str, object]:
-        centres, spreads = self.centres, self.spreads
-        return {
-            "n_outputs_": self.n_outputs,
-            "target_center_": centres.copy(),
-            "target_scale_": spreads.copy(),
-        }

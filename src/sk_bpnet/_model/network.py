@@ -26,7 +26,8 @@ FUNCTIONS = {
 _LOSSES = {
     "log_loss": records.LOG_LOSS,
     "squared_error": records.SQUARED_ERROR,
-    "absolute_error": records.ABSOLUTE_ERROR,
+    "absolute_error": records.PINBALL,
+    "quantile": records.PINBALL,
     "poisson": records.POISSON,
 }
 

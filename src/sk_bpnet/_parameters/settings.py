@@ -12,6 +12,7 @@ from .._typing import FloatType
 
 Auto: TypeAlias = Literal["auto"]
 ClassWeight: TypeAlias = Mapping[Hashable, float] | Literal["balanced"] | None
+Quantile: TypeAlias = float | tuple[float, ...] | None
 Init: TypeAlias = str | tuple[Sequence[ArrayLike], Sequence[ArrayLike]]
 _INTS, _FLOATS, _BOOLS = (int, np.integer), (float, np.floating), (bool, np.bool_)
 
@@ -55,6 +56,13 @@ def _are_sizes(value: object) -> bool:
     return all(is_int(size) and size >= 1 for size in sizes)
 
 
+def _are_quantiles(value: object) -> bool:
+    levels = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(levels, Sequence) or not all(map(_FRACTION.accepts, levels)):
+        return False
+    return 0 < len(levels) == len(set(levels))
+
+
 def _are_class_weights(value: object) -> bool:
     return isinstance(value, Mapping) and all(map(_NOT_NEGATIVE.accepts, value.values()))
 
@@ -69,6 +77,8 @@ _FLAG = _Allowed(lambda v: isinstance(v, _BOOLS), "True or False")
 _POSITIVE = _number("> 0", lambda v: v > 0)
 _NOT_NEGATIVE = _number(">= 0", lambda v: v >= 0)
 _SHARE = _number("in [0, 1)", lambda v: 0 <= v < 1)
+_FRACTION = _number("in (0, 1)", lambda v: 0 < v < 1)
+_QUANTILE = _FRACTION | _Allowed(_are_quantiles, "a list of distinct such numbers") | _NONE
 _INFINITY = _Allowed(lambda v: isinstance(v, float) and v == math.inf, "numpy.inf")
 _SIZES = _int_from(1) | _Allowed(_are_sizes, "a sequence of such ints")
 _CLASS_WEIGHT = _NONE | _word("balanced") | _Allowed(_are_class_weights, "a dict of numbers >= 0")
@@ -93,6 +103,7 @@ class Structure(NamedTuple):
     standardize: bool
     squash: float | None
     dtype: str
+    quantile: Quantile
 
 
 class Settings(NamedTuple):
@@ -104,6 +115,7 @@ class Settings(NamedTuple):
     mc: Annotated[float, _SHARE]
     momentum: Annotated[str, _MOMENTUM]
     loss: Annotated[str, _NONE]  # each estimator brings its own list
+    quantile: Annotated[Quantile, _QUANTILE]
     batch_size: Annotated[int | Auto | None, _int_from(1) | _AUTO | _NONE]
     schedule: Annotated[str, _word("constant", "adaptive")]
     max_iter: Annotated[int | Auto, _int_from(1) | _AUTO]
@@ -112,7 +124,7 @@ class Settings(NamedTuple):
     dropout: Annotated[float, _SHARE]
     class_weight: Annotated[ClassWeight, _CLASS_WEIGHT]
     early_stopping: Annotated[bool, _FLAG]
-    validation_fraction: Annotated[float, _number("in (0, 1)", lambda v: 0 < v < 1)]
+    validation_fraction: Annotated[float, _FRACTION]
     n_iter_no_change: Annotated[float | None, _int_from(1) | _INFINITY | _NONE]
     tol: Annotated[float | None, _NOT_NEGATIVE | _INFINITY | _NONE]
     encoding: Annotated[str, _word("auto", "plain")]
@@ -143,6 +155,7 @@ class Settings(NamedTuple):
             self.standardize,
             self.squash,
             self.dtype.__name__,
+            self.quantile,
         )
 
 
@@ -173,10 +186,17 @@ def _one_spelling(params: Mapping[str, Any]) -> dict[str, Any]:
         "hidden_layer_sizes": (int(sizes),) if is_int(sizes) else tuple(map(int, sizes)),
         "activation": "sigmoid" if activation == "logistic" else activation,
         "categorical_features": () if isinstance(named, str | None) else tuple(named),
+        "quantile": _quantile(params["quantile"]) if params["loss"] == "quantile" else None,
         "dtype": np.dtype(params["dtype"]).type,
         # Given weights have a row for each column.
         "encoding": str(params["encoding"]) if isinstance(params["init"], str) else "plain",
     }
+
+
+def _quantile(given: float | Sequence[float] | None) -> Quantile:
+    if given is None:
+        raise ValueError("loss='quantile' needs quantile, such as 0.9 or [0.05, 0.5, 0.95].")
+    return float(given) if _is_number(given) else tuple(np.asarray(given, float).tolist())
 
 
 def _check_combinations(settings: Settings) -> None:

@@ -9,14 +9,17 @@ import numpy as np
 from .._encoding.encoder import NumberEncoder
 from .._encoding.moments import Moments
 from .._encoding.scales import broken, unscaled
-from .._model.heads import Real
+from .._encoding.sketch import Sketch
 from .._standardizer import Standardizer
+from .._typing import Array
 from .records import Stored, dump, load
 
 
 def from_format_2(old: Stored) -> Stored:
     """Return the state that today's estimator would have stored."""
     kept = {name: value for name, value in old.items() if name != "_model"}
+    if "class_weight" not in old:  # a regressor
+        kept["quantile"] = None
     return kept | ({"_fitted": _fitted(old["_model"])} if "_model" in old else {})
 
 
@@ -30,7 +33,7 @@ def _fitted(old: Stored) -> Stored:
     return {
         "encoder": _encoder(old["encoder"]),
         "head": _head(old["head"]),
-        "structure": _record("structure", old["structure"]),
+        "structure": _record("structure", old["structure"], quantile=None),
         "seed": old["seed"],
         "state": old["state"] | {"tuning": _record("tuning", tuning)},
         "seen": _record("seen", seen),
@@ -81,6 +84,23 @@ def _statistics(old: Standardizer | Stored) -> Stored:
 def _head(old: Stored) -> Stored:
     if old["type"] != "Real":
         return _record(old["type"].lower(), old)
-    statistics = load(_statistics(old["statistics"]))
-    unset = Real(old["loss"], old["row_shape"], statistics, np.empty(0), np.empty(0))
-    return dict(dump(unset.with_statistics(statistics)))
+    statistics = _statistics(old["statistics"])
+    centres, spreads = _target_scales(old["loss"], load(statistics))
+    return _record(
+        "real",
+        old,
+        quantile=0.5 if old["loss"] == "absolute_error" else None,
+        statistics=statistics,
+        centres=centres,
+        spreads=spreads,
+        gains=np.ones(len(centres)),
+    )
+
+
+def _target_scales(loss: str, statistics: Moments | Sketch) -> tuple[Array, Array]:
+    if isinstance(statistics, Sketch):
+        return statistics.centre_and_spread()
+    mean, variance, scale = statistics.mean, statistics.variance, statistics.scale
+    if loss == "poisson":
+        return 0 * mean, mean + variance / np.where(mean > 0, mean, 1)
+    return mean, np.where(scale == np.sqrt(variance), scale, 0)

@@ -17,7 +17,8 @@ from .._encoding.scales import SparseSizes
 from .._encoding.schema import Column, Schema
 from .._encoding.sketch import Sketch
 from .._kernels.records import Scales
-from .._model.heads import Binary, Multiclass, Multilabel, Real
+from .._model.heads import Binary, Multiclass, Multilabel
+from .._model.real_head import Real
 from .._parameters.settings import Structure
 from .._training.checkpoint import Curves, Report, Seen
 from .._training.penalty import Tuning
@@ -42,11 +43,12 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "binary": (Binary, "loss classes"),
     "multiclass": (Multiclass, "loss classes"),
     "multilabel": (Multilabel, "loss classes"),
-    "real": (Real, "loss row_shape statistics centres spreads"),
+    "real": (Real, "loss row_shape quantile statistics centres spreads gains"),
     # Training.
     "structure": (
         Structure,
-        "hidden_layer_sizes activation loss encoding categorical_features standardize squash dtype",
+        "hidden_layer_sizes activation loss encoding categorical_features standardize squash dtype "
+        "quantile",
     ),
     "seen": (Seen, "n_rows group_totals troubled_rows order warned_of_order"),
     "curves": (Curves, "loss learning_rate validation_loss"),

@@ -117,7 +117,7 @@ def _read(
         seed, head = earlier.seed, _resumed_head(earlier.model.head, y, weights, streams)
     else:
         require_some_weight(weights)
-        seed, head = _seed(settings), call.head_type.begin(settings.loss, y, weights, classes)
+        seed, head = _seed(settings), call.head_type.begin(settings, y, weights, classes)
     targets, held = head.encode(y, weights > 0, "y"), np.zeros(len(y), bool)
     if splits:
         held = sampling.hold_out(head.strata(targets), weights, settings.validation_fraction, seed)

@@ -6,11 +6,12 @@ out among the inputs, so that those which the network does not use fade away.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.records import ABSOLUTE_ERROR, IDENTITY, Layout, Penalty, Rows
+from .._kernels.records import IDENTITY, Layout, Penalty, Rows
 from .._kernels.tiles import unit_values
 from .._model.network import layers_of
 from .._typing import Array
@@ -45,6 +46,7 @@ class Stages(NamedTuple):
     holdout: Rows
     groups: Array  # of the holdout' sample_indices: equal rows are one piece of evidence
     enough_rows: float  # to be trusted fully when they would weaken the penalty
+    deltas: Callable[[Array], Array]  # the loss's derivative, given the errors
     least_noise: float  # the share of variance that counts as unexplained even in a perfect fit
     start: float  # the first strength
     sharing: float  # from 0, for equal shares, to 1
@@ -98,7 +100,7 @@ def _holdout_step(
     variance = _mean_square(targets - own @ targets.clip(-_WILD, _WILD), own)
     if _mean_square(outputs - own @ outputs, own) < _FLAT * variance:
         return -_RESCUE_STEP if stage <= _EARLY_STAGES else -_LARGEST_STEP
-    deltas = np.sign(errors) if layout.loss == ABSOLUTE_ERROR else errors.clip(-_WILD, _WILD)
+    deltas = stages.deltas(errors).clip(-_WILD, _WILD)
     z = _overconfidence(deltas, sums - own @ sums, own, stages.groups)
     noise = min(1.0, _mean_square(errors, own) / variance) if variance else 0.0
     step = min(max(_PER_STANDARD_ERROR * z, -_LARGEST_STEP), _LARGEST_STEP)

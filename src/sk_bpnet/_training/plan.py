@@ -91,9 +91,8 @@ def _all_rows(settings: Settings, setup: Setup, table: Table) -> Rows:
     """Return the inputs and the targets, with the weights and the sample_indices still to come."""
     inputs = setup.encoder.inputs(table.source, settings.dtype)
     nothing = np.empty(0)
-    return Rows(
-        inputs, table.targets.astype(settings.dtype), nothing, nothing, setup.head.sse_weights
-    )
+    targets, head = table.targets.astype(settings.dtype), setup.head
+    return Rows(inputs, targets, nothing, nothing, head.sse_weights, head.loss_parameters)
 
 
 def _validation(settings: Settings, setup: Setup, table: Table, data: Rows, same: bool) -> Rows:
@@ -165,6 +164,7 @@ def _with_tuning(settings: Settings, setup: Setup, job: Job, keys: Array) -> Job
         holdout=holdout,
         groups=groups,
         enough_rows=defaults.enough_rows(head.evidence_per_row),
+        deltas=head.deltas,
         least_noise=head.least_noise,
         start=defaults.start_strength(settings.activation),
         sharing=defaults.sharing(len(data.sample_indices), setup.encoder.header.n_features),

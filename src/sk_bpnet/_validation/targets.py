@@ -132,6 +132,6 @@ def _real_value(cell: object, name: str) -> float:
     if isinstance(cell, str | bytes) or not hasattr(cell, "__float__"):
         raise ValueError(
             f"{name} contains text or other objects, such as {str(cell)[:40]!r}. Convert it to "
-            "numbers or, to predict classes, use BPClassifier."
+            "numbers or, to predict labels, use BPClassifier."
         )
     return float(cell)

@@ -6,7 +6,7 @@ from onnx import ModelProto
 from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
 
-from .._model.heads import Real
+from .._model.real_head import Real
 from .._typing import Array
 from ._members import networks
 from ._sample import Sample

@@ -28,12 +28,18 @@ class Graph:
         """Add a node on tensors or constants, and return its output."""
         names = [x if isinstance(x, str) else self._constant(np.asarray(x)) for x in inputs]
         output: Tensor = self._scope.get_unique_variable_name(kind.lower())
-        self._add(kind, names, output, attributes)
+        self._add(kind, names, [output], attributes)
         return output
 
     def cast(self, x: Tensor, dtype: DTypeLike) -> Tensor:
         """Convert a tensor to a NumPy type."""
         return self.node("Cast", x, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+
+    def sort(self, x: Tensor, n_columns: int) -> Tensor:
+        """Put each row of a matrix in rising order."""
+        outputs: list[Tensor] = list(map(self._scope.get_unique_variable_name, ["sorted", "order"]))
+        self._add("TopK", [x, self._constant(np.array([n_columns]))], outputs, {"largest": 0})
+        return outputs[0]
 
     def read(self, variables: Sequence[Variable]) -> Tensor:
         """Join variables into one float64 matrix."""
@@ -42,14 +48,14 @@ class Graph:
     def write(self, values: Tensor, variable: Variable) -> None:
         """Make ``values`` an output of the operator."""
         to = data_types.guess_proto_type(variable.type)
-        self._add("Cast", [values], variable.full_name, {"to": to})
+        self._add("Cast", [values], [variable.full_name], {"to": to})
 
     def _add(
-        self, kind: str, inputs: list[Tensor], output: Tensor, attributes: dict[str, object]
+        self, kind: str, inputs: list[Tensor], outputs: list[Tensor], attributes: dict[str, object]
     ) -> None:
         settings = {"op_version": self._container.target_opset} | attributes
         name = self._scope.get_unique_operator_name(kind)
-        self._container.add_node(kind, inputs, output, name=name, **settings)
+        self._container.add_node(kind, inputs, outputs, name=name, **settings)
 
     def _constant(self, values: Array) -> Tensor:
         name: Tensor = self._scope.get_unique_variable_name("constant")

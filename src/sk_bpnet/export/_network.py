@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._kernels.records import INPUT_BOUND
-from .._model.heads import Binary, Labels, Multilabel, Real
+from .._model.heads import Binary, Labels, Multilabel
 from .._model.model import Model
+from .._model.real_head import Real
 from .._typing import Array
 from ._encoder import input_units
 from ._graph import Graph, Tensor, Variable
@@ -58,8 +59,10 @@ def label_values(head: Labels) -> Array:
 
 
 def real_values(graph: Graph, sums: Tensor, head: Real) -> Tensor:
-    """Return a regressor's ``predict``, with a column for each target."""
-    centres, spreads = head.centres, head.spreads
+    """Return a regressor's ``predict``, with a column for each target or quantile."""
     if head.link == "exp":
+        sums = graph.node("Mul", sums, head.gains)
         sums = graph.node("Exp", graph.node("Min", sums, np.log(INPUT_BOUND)))
-    return graph.node("Add", graph.node("Mul", sums, spreads), centres)
+    elif head.ranks is not None:
+        sums = graph.node("Gather", graph.sort(sums, head.n_outputs), head.ranks, axis=1)
+    return graph.node("Add", graph.node("Mul", sums, head.spreads), head.centres)
