@@ -36,11 +36,15 @@ def test_a_column_that_is_constant_up_to_rounding_stays_small(value):
     assert np.abs(Standardizer().fit_transform(X)).max() < 0.2
 
 
+def test_it_offers_no_callbacks_since_it_would_call_none():
+    assert not hasattr(Standardizer(), "set_callbacks")
+
+
 def test_a_single_row():
     assert_array_equal(Standardizer().fit_transform([[3.0, -2.0]]), [[0, 0]])
 
 
-def test_frames_names_gaps_and_the_way_back():
+def test_frames_names_missing_values_and_the_way_back():
     frame = pd.DataFrame({"größe": [1.0, 2, 3, np.nan], "b": [0, 0, 0, 8]})
     scaler = Standardizer().set_output(transform="pandas")
     z = scaler.fit_transform(frame)

@@ -1,7 +1,7 @@
 """The method's z-score."""
 
 from copy import copy
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -131,6 +131,11 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
         in_place = copy is False and table.dtype == dtype and table.flags.writeable
         out = table if in_place else z if dtype is np.float64 else np.empty_like(table)
         return np.asarray(np.divide(z, self.scale_, out=out, casting="same_kind"))
+
+    @property
+    def set_callbacks(self) -> NoReturn:
+        """Not offered: only ``StandardScaler``'s own ``fit`` calls callbacks."""
+        raise AttributeError("Standardizer takes no callbacks.")
 
     def _check(self, X: ArrayLike, reset: bool) -> Matrix:
         table = check_numbers(X)
