@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator, is_classifier
 
 from .._model.real_head import Real
 from .._typing import Array
-from ._members import networks
+from ._members import THRESHOLD_CLASSIFIERS, final_step, networks
 from ._sample import Sample
+from ._threshold import Threshold
 
 _TOLERANCE = 1e-4
 _FATAL_ONLY = 4  # onnxruntime would log each error as well as raise it
@@ -32,7 +33,7 @@ def check(graph: ModelProto, sample: Sample, model: BaseEstimator, expected: lis
     if len(expected) > 1:
         close = _within(actual[1], expected[1], _TOLERANCE)
         _compare("probabilities", actual[1], expected[1], close)
-        right |= _is_close_call(expected[1])[:, None]
+        right |= _is_close_call(final_step(model), expected[1])[:, None]
     _compare("labels", actual[0], expected[0], right)
 
 
@@ -70,8 +71,11 @@ def _within(actual: Array, expected: Array, error: Array | float) -> Array:
     return np.asarray(close | ((actual != actual) & (expected != expected)))
 
 
-def _is_close_call(probabilities: Array) -> Array:
+def _is_close_call(classifier: BaseEstimator, probabilities: Array) -> Array:
     """Tell in which rows rounding may tip the label."""
+    if isinstance(classifier, THRESHOLD_CLASSIFIERS):
+        cut = Threshold.of(classifier)
+        return np.asarray(abs(probabilities[:, cut.positive] - cut.probability) <= _TOLERANCE)
     best = np.sort(probabilities, axis=1)[:, -2:]
     margins = np.column_stack([np.ptp(best, axis=1) / 2, abs(probabilities - 0.5)])
     return np.asarray(margins.min(axis=1) <= _TOLERANCE)

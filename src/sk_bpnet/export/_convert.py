@@ -13,8 +13,8 @@ from sklearn.pipeline import Pipeline
 
 from .._typing import Array
 from ._check import answers, check
-from ._graph import tensor_type
-from ._members import members, networks
+from ._graph import keep_above_zero, tensor_type
+from ._members import members, networks, unwrapped
 from ._overrides import CONVERTERS, SHAPE_CALCULATORS
 from ._sample import read_sample
 
@@ -27,8 +27,8 @@ def to_onnx(model: BaseEstimator, X: object) -> ModelProto:
     Parameters
     ----------
     model : estimator
-        A fitted ``BPClassifier`` or ``BPRegressor``, or a Pipeline, search, calibration or
-        ensemble that holds one. skl2onnx must know its other parts.
+        A fitted ``BPClassifier`` or ``BPRegressor``, or a Pipeline, search, calibration,
+        threshold classifier or ensemble that holds one. skl2onnx must know its other parts.
     X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
         Sample rows, which set the inputs' types and on which the graph must agree with the
         model. Numbers and booleans alone give one dense matrix named ``X``, in float32 if the
@@ -46,7 +46,7 @@ def to_onnx(model: BaseEstimator, X: object) -> ModelProto:
     ValueError
         If the model cannot be converted, or the graph does not load or disagrees on ``X``.
     """
-    model = getattr(model, "best_estimator_", model)  # skl2onnx knows only one kind of search
+    model = unwrapped(model)  # skl2onnx knows only one kind of search
     expected = answers(model, X)  # first, so that no fit or wrong columns get the usual error
     if not any(networks(model)):
         raise ValueError(
@@ -76,6 +76,8 @@ def _checked_graph(model: BaseEstimator, X: object, expected: list[Array]) -> Mo
         custom_conversion_functions=CONVERTERS,
         custom_shape_calculators=SHAPE_CALCULATORS,
     )
+    if hasattr(model, "predict_proba"):
+        keep_above_zero(graph.graph, graph.graph.output[1])
     check(graph, sample, model, expected)
     return graph
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from onnx import TensorProto, helper, numpy_helper
+from onnx import GraphProto, TensorProto, ValueInfoProto, helper, numpy_helper
 from skl2onnx.common import data_types
 from skl2onnx.common._container import ModelComponentContainer as Container
 from skl2onnx.common._topology import Operator, Scope, Variable
@@ -68,6 +68,17 @@ class Graph:
         return name
 
 
+def keep_above_zero(graph: GraphProto, output: ValueInfoProto) -> None:
+    """Raise a finished graph's output to its type's least normal number, so its log is finite."""
+    dtype = helper.tensor_dtype_to_np_dtype(output.type.tensor_type.elem_type)
+    before, floor = f"{output.name}.unbounded", f"{output.name}.floor"  # no input's name has a dot
+    for node in graph.node:
+        for names in node.input, node.output:
+            names[:] = [before if name == output.name else name for name in names]
+    graph.initializer.append(numpy_helper.from_array(np.array(np.finfo(dtype).tiny), floor))
+    graph.node.append(helper.make_node("Max", [before, floor], [output.name]))
+
+
 def tensor_type(values: Array) -> TensorType:
     """Return the type of any number of rows like these."""
     example = values[:1].astype(str) if values.dtype == object else values[:1]
@@ -79,6 +90,12 @@ def matrix_type(inputs: Sequence[Variable], n_columns: int) -> TensorType:
     """Return the type of a result: float32 if all the inputs are, and otherwise float64."""
     single = all(isinstance(x.type, FloatTensorType) for x in inputs)
     return (FloatTensorType if single else DoubleTensorType)([None, n_columns])
+
+
+def set_width(output: Variable, n_columns: int) -> None:
+    """Make an output a matrix. It keeps its precision, on which an ensemble's nodes count."""
+    double = isinstance(output.type, DoubleTensorType)
+    output.type = (DoubleTensorType if double else FloatTensorType)([None, n_columns])
 
 
 def is_text(variable: Variable) -> bool:

@@ -3,9 +3,20 @@
 from collections.abc import Iterator
 
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
 from .._base import BaseNetwork
+
+THRESHOLD_CLASSIFIERS = FixedThresholdClassifier, TunedThresholdClassifierCV
+
+
+def unwrapped(model: BaseEstimator) -> BaseEstimator:
+    """Return the estimator that a search chose or that was frozen, at any depth."""
+    if isinstance(model, FrozenEstimator):
+        return unwrapped(model.estimator)
+    return unwrapped(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
 def networks(holder: object) -> Iterator[BaseNetwork]:
@@ -25,9 +36,11 @@ def calibrated_members(model: BaseEstimator) -> list[BaseEstimator]:
 
 
 def members(model: BaseEstimator) -> list[BaseEstimator]:
-    """Return the estimators to which a search, a calibration or an ensemble hands its rows."""
-    if hasattr(model, "best_estimator_"):
-        return [model.best_estimator_]
+    """Return the estimators to which a wrapper or an ensemble hands its rows."""
+    if unwrapped(model) is not model:
+        return [unwrapped(model)]
+    if isinstance(model, THRESHOLD_CLASSIFIERS):  # a fixed one may hold a fitted classifier as is
+        return [unwrapped(getattr(model, "estimator_", model.estimator))]
     return calibrated_members(model) or list(getattr(model, "estimators_", ()))
 
 
@@ -39,6 +52,5 @@ def first_steps(model: BaseEstimator) -> list[BaseEstimator]:
 
 def final_step(model: BaseEstimator) -> BaseEstimator:
     """Return the estimator that answers for a Pipeline or a search."""
-    if isinstance(model, Pipeline):
-        return final_step(model[-1])
-    return final_step(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+    model = unwrapped(model)
+    return final_step(model[-1]) if isinstance(model, Pipeline) else model

@@ -33,12 +33,17 @@ def scores(graph: Graph, sums: Tensor, head: Labels) -> Tensor:
 def probabilities(graph: Graph, sums: Tensor, head: Labels) -> Tensor:
     """Return ``predict_proba``."""
     if not head.exclusive:
-        return graph.node("Sigmoid", scores(graph, sums, head))
+        return sigmoid(graph, scores(graph, sums, head))
     if head.link == "sigmoid":  # normalised by way of logarithms, lest all be 0
         tail = graph.node("Exp", graph.node("Neg", graph.node("Abs", sums)))
         logarithm = graph.node("Log", graph.node("Add", tail, 1.0))
         sums = graph.node("Sub", graph.node("Min", sums, 0.0), logarithm)
     return graph.node("Softmax", sums, axis=1)
+
+
+def sigmoid(graph: Graph, x: Tensor) -> Tensor:
+    """Keep the digits of small values, which onnxruntime's own Sigmoid rounds to zero."""
+    return graph.node("Div", 1.0, graph.node("Add", graph.node("Exp", graph.node("Neg", x)), 1.0))
 
 
 def labels(graph: Graph, sums: Tensor, head: Labels) -> Tensor:
@@ -50,12 +55,12 @@ def labels(graph: Graph, sums: Tensor, head: Labels) -> Tensor:
         if isinstance(head, Multilabel):
             return winners
         winners = graph.node("Reshape", winners, [-1])
-    return graph.node("Gather", label_values(head), winners)
+    return graph.node("Gather", label_values(head.classes), winners)
 
 
-def label_values(head: Labels) -> Array:
+def label_values(classes: Array) -> Array:
     """Return the classes as text, booleans, float64 or int64."""
-    return np.array(head.classes.tolist())
+    return np.array(classes.tolist())
 
 
 def real_values(graph: Graph, sums: Tensor, head: Real) -> Tensor:

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from skl2onnx import update_registered_converter
-from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType, Int64TensorType
+from skl2onnx.common.data_types import DoubleTensorType, Int64TensorType
+from sklearn.model_selection import FixedThresholdClassifier
 
 from .._classifier import BPClassifier
 from .._regressor import BPRegressor
 from .._standardizer import Standardizer
 from . import _network
-from ._graph import Container, Graph, Operator, Scope, Variable, matrix_type, tensor_type
+from ._graph import Container, Graph, Operator, Scope, Variable, matrix_type, set_width, tensor_type
 from ._members import calibrated_members, final_step
+from ._threshold import convert_threshold, shape_threshold
 
 
 def register() -> None:
@@ -29,6 +31,13 @@ def register() -> None:
         parser=_parse_labels,
         # A Pipeline hands its own zipmap to its last step, so True must pass, though unheeded.
         options={"zipmap": [False, True], "raw_scores": [False, True]},
+    )
+    update_registered_converter(
+        FixedThresholdClassifier,
+        "SkBpnetFixedThresholdClassifier",
+        shape_threshold,
+        convert_threshold,
+        options={"zipmap": [False, True], "output_class_labels": [False, True]},
     )
 
 
@@ -54,12 +63,6 @@ def _parse_real(
     return list(operator.outputs)
 
 
-def set_width(output: Variable, n_columns: int) -> None:
-    """Make an output a matrix. It keeps its precision, on which an ensemble's nodes count."""
-    double = isinstance(output.type, DoubleTensorType)
-    output.type = (DoubleTensorType if double else FloatTensorType)([None, n_columns])
-
-
 def _shape_standardizer(operator: Operator) -> None:
     operator.outputs[0].type = matrix_type(operator.inputs, operator.raw_operator.n_features_in_)
 
@@ -70,7 +73,7 @@ def _shape_regressor(operator: Operator) -> None:
 
 def _shape_classifier(operator: Operator) -> None:
     model, (label, probabilities) = operator.raw_operator, operator.outputs
-    values = _network.label_values(model._current_model().head)
+    values = _network.label_values(model._current_model().head.classes)
     label.type = tensor_type(values[None] if model.multilabel_ else values)
     set_width(probabilities, len(values))
 

@@ -11,10 +11,11 @@ from sklearn.base import is_classifier
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 
-from ._graph import Container, Graph, Operator, Scope, Tensor, is_text, matrix_type
-from ._operators import set_width
+from ._graph import Container, Graph, Operator, Scope, Tensor, is_text, matrix_type, set_width
+from ._threshold import convert_threshold, shape_threshold
 
 
 def _convert_imputer(scope: Scope, operator: Operator, container: Container) -> None:
@@ -24,11 +25,11 @@ def _convert_imputer(scope: Scope, operator: Operator, container: Container) -> 
         return
     graph, imputer = Graph(scope, container), operator.raw_operator
     x, fill = graph.read(operator.inputs), imputer.statistics_.astype(np.float64)
-    gaps = _marked_cells(graph, x, operator)
+    missing = _marked_cells(graph, x, operator)
     kept = np.flatnonzero(~np.isnan(fill))  # a column that was all missing values is dropped
-    parts = [graph.node("Gather", graph.node("Where", gaps, fill, x), kept, axis=1)]
+    parts = [graph.node("Gather", graph.node("Where", missing, fill, x), kept, axis=1)]
     if imputer.add_indicator and len(imputer.indicator_.features_):
-        flags = graph.cast(gaps, np.float64)
+        flags = graph.cast(missing, np.float64)
         parts.append(graph.node("Gather", flags, imputer.indicator_.features_, axis=1))
     graph.write(graph.node("Concat", *parts, axis=1), operator.outputs[0])
 
@@ -66,7 +67,15 @@ def _shape_holder(operator: Operator) -> None:
     set_width(probabilities, len(classes))
 
 
-CONVERTERS = {SimpleImputer: _convert_imputer, VotingClassifier: _convert_voting}
+CONVERTERS = {
+    SimpleImputer: _convert_imputer,
+    VotingClassifier: _convert_voting,
+    TunedThresholdClassifierCV: convert_threshold,
+}
 # skl2onnx's converters for these hand on an input per column, but its shapes assume one matrix.
 _HOLDERS = CalibratedClassifierCV, Pipeline, VotingClassifier, VotingRegressor
-SHAPE_CALCULATORS = {SimpleImputer: _shape_imputer} | dict.fromkeys(_HOLDERS, _shape_holder)
+SHAPE_CALCULATORS = {
+    SimpleImputer: _shape_imputer,
+    TunedThresholdClassifierCV: shape_threshold,
+    **dict.fromkeys(_HOLDERS, _shape_holder),
+}
