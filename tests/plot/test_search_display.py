@@ -4,6 +4,7 @@ import pytest
 from helpers import small
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
+from sklearn import model_selection as splitters
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.experimental import enable_halving_search_cv  # noqa: F401
@@ -92,6 +93,7 @@ def test_ties_end_at_the_corrected_paired_margin(unit):
         (ShuffleSplit(6, test_size=0.4), 2 / 3),
         (ShuffleSplit(6, train_size=0.25), 3),
         ([(np.arange(10), np.arange(10, 30))] * 6, 2),
+        ([(np.arange(60) < 45, np.arange(60) >= 45)] * 6, 1 / 3),
     ],
 )
 def test_the_correction_follows_the_size_of_the_splits(cv, ratio):
@@ -101,6 +103,58 @@ def test_the_correction_follows_the_size_of_the_splits(cv, ratio):
         scores = (-1) ** split - margin * np.array([0.99, 1.01])
         search.cv_results_[f"split{split}_test_score"][1:] = scores
     assert_array_equal(SearchDisplay.from_search(search).tied, [True, True, False])
+
+
+def margin_of(search, **options):
+    """Return the margin for scores that are the same in every search with so many splits."""
+    for split in range(search.n_splits_):
+        search.cv_results_[f"split{split}_test_score"][1] = (-1) ** split / 100
+    low, high = SearchDisplay.from_search(search, **options).ax_.images[0].get_clim()
+    return high - low
+
+
+def split_and_searched(cv):
+    y, groups = np.arange(60) % 2, np.arange(60) // 6
+    splits = list(cv.split(X, y, groups))
+    grid = {"mc": [0, 1e-9], "l2": [0]}
+    return splits, *(
+        GridSearchCV(Known(), grid, cv=c).fit(X, y, groups=groups) for c in (cv, splits)
+    )
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+@pytest.mark.parametrize(
+    "cv",
+    [
+        ShuffleSplit(6),
+        ShuffleSplit(6, test_size=10, train_size=20),
+        splitters.StratifiedShuffleSplit(6, test_size=0.2, train_size=0.3),
+        splitters.GroupShuffleSplit(6),
+        splitters.GroupKFold(3),
+        splitters.LeaveOneGroupOut(),
+        splitters.LeavePGroupsOut(2),
+        splitters.TimeSeriesSplit(5),
+        splitters.PredefinedSplit([-1] * 40 + [0, 1] * 10),
+    ],
+    ids=lambda cv: type(cv).__name__,
+)
+def test_a_splitter_gives_the_margin_of_its_own_splits(cv):
+    _, search, listed = split_and_searched(cv)
+    both = ["mc", "l2"]
+    assert margin_of(search, params=both) == pytest.approx(margin_of(listed, params=both))
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+@pytest.mark.parametrize("cv", [ShuffleSplit(6, test_size=40), splitters.TimeSeriesSplit(gap=5)])
+def test_sizes_that_depend_on_the_data_are_asked_for_and_not_guessed(cv):
+    splits, search, listed = split_and_searched(cv)
+    assert (
+        "pass splits" in SearchDisplay.from_search(search).ax_.get_legend().get_title().get_text()
+    )
+    given = margin_of(search, params=["mc", "l2"], splits=iter(splits))
+    assert given == pytest.approx(margin_of(listed, params=["mc", "l2"]))
+    with pytest.raises(ValueError, match=r"splits must hold the search's . splits; got 2"):
+        SearchDisplay.from_search(search, splits=splits[:2])
 
 
 def test_one_split_marks_nothing_and_says_so():

@@ -1,7 +1,5 @@
 """Which differences between cross-validated scores are more than noise."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
@@ -27,18 +25,3 @@ def noise_margins(
     error = (fold_scores - best).std(axis=1, ddof=1) * np.sqrt(1 / n_splits + ratio)
     critical = stats.t.isf(SIGNIFICANCE / 2, n_splits - 1)
     return np.asarray(critical * error + ROUNDING * np.abs(best).max())
-
-
-def split_ratio(cv: Any, n_splits: int) -> float | None:
-    """Return the test rows per training row of a search's ``cv``, or None to assume k-fold.
-
-    A search keeps neither its splits nor its number of rows, so sizes in rows are of no use.
-    """
-    if isinstance(cv, list | tuple):
-        return float(np.mean([len(test) / len(train) for train, test in cv]))
-    if hasattr(cv, "n_repeats"):
-        return float(1 / (n_splits / cv.n_repeats - 1))
-    test, train = getattr(cv, "test_size", None), getattr(cv, "train_size", None)
-    if isinstance(test, float):
-        return test / (train if isinstance(train, float) else 1 - test)
-    return (1 - train) / train if isinstance(train, float) else None

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._candidates import read_search
 from ._common import AS_TYPED, axes_or_new
-from ._noise import SIGNIFICANCE, noise_margins, split_ratio
+from ._noise import SIGNIFICANCE, noise_margins
 from ._parameter_axis import ParameterAxis
+from ._splits import Splits, counted_ratio, implied_ratio
 
 # The scale spans this many times the noise, which keeps noise within viridis's yellow and green.
 NOISE_SPANS = 3
@@ -43,6 +44,7 @@ class SearchDisplay:
         What the scores are.
     test_train_ratio : float, default=None
         Test rows per training row in a split; by default k-fold's ``1 / (n_splits - 1)``.
+        NaN means that it is unknown.
     dropped : array-like of bool of shape (n_points,), default=None
         The points that a halving search dropped before its last round. They were scored on a
         smaller budget, so they are grey and are not tested.
@@ -65,7 +67,7 @@ class SearchDisplay:
     the margin ``t * sd(d) * sqrt(1 / k + test_train_ratio)``, where ``t`` is the 97.5% quantile of
     Student's t with ``k - 1`` degrees of freedom. Each point is tested alone, with no correction
     for their number. A mark means too little evidence of a difference, not that there is none.
-    A single split allows no test, and the legend says so.
+    A single split, or an unknown ratio, allows no test, and the legend says so.
 
     The noise that sets the scale is the median margin, or the largest difference of a marked
     point if that is more.
@@ -96,9 +98,9 @@ class SearchDisplay:
             raise ValueError("The best candidate has no finite score to compare the others with.")
         self._compared = ~self._failed & ~self.dropped
         self._is_best = np.arange(len(folds)) == np.arange(len(folds))[best_index]
-        self._gaps = np.abs(self.scores - self.scores[best_index])
+        self._differences = np.abs(self.scores - self.scores[best_index])
         self._margins = noise_margins(self.fold_scores, folds[best_index], test_train_ratio)
-        self.tied = self._is_best | (self._compared & (self._gaps <= self._margins))
+        self.tied = self._is_best | (self._compared & (self._differences <= self._margins))
 
     @classmethod
     def from_search(
@@ -107,6 +109,7 @@ class SearchDisplay:
         *,
         params: str | Sequence[str] | None = None,
         metric: str | None = None,
+        splits: Splits | None = None,
         ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted search. Where it varied other parameters too, each point shows its best.
@@ -114,14 +117,17 @@ class SearchDisplay:
         Parameters
         ----------
         search : GridSearchCV, RandomizedSearchCV or a halving search
-            A fitted search. The test takes the sizes of the splits from its ``cv`` if that is a
-            list, repeats k-fold, or has its sizes as fractions, and assumes k-fold otherwise.
+            A fitted search.
         params : str or sequence of str, default=None
             One or two searched parameters, for the x and the y axis. A Pipeline's prefix may be
             left out where the rest is unique. By default those that vary, or if more than two
             do, whichever of the network's ``alpha`` and ``mc`` are among them.
         metric : str, default=None
             Which scorer to show if there are several; by default the one in ``refit``.
+        splits : iterable of (train, test), default=None
+            The search's splits, as from ``cv.split(X, y, groups)``, whose sizes the test needs.
+            By default they follow from the search's ``cv``. They cannot if that is a generator,
+            a splitter of your own, or has a size that counts rows; nothing is then tested.
         ax : matplotlib Axes, default=None
             Where to draw; by default a new figure.
 
@@ -131,7 +137,12 @@ class SearchDisplay:
             The drawn display.
         """
         points = read_search(search, params, metric)
-        ratio = split_ratio(search.cv, search.n_splits_)
+        n_splits = search.n_splits_
+        ratio = (
+            implied_ratio(search.cv, n_splits)
+            if splits is None
+            else counted_ratio(splits, n_splits)
+        )
         return cls(**vars(points), test_train_ratio=ratio).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
@@ -147,7 +158,7 @@ class SearchDisplay:
             self._draw_dots(ax, x, *others)
         # Above the axes, since a heat map has no empty corner.
         ax.legend(
-            title="one split: the noise is unknown" if self.fold_scores.shape[1] == 1 else None,
+            title=self._why_untested(),
             loc="lower center",
             bbox_to_anchor=(0.5, 1),
             ncols=2,
@@ -156,10 +167,17 @@ class SearchDisplay:
         )
         return self
 
+    def _why_untested(self) -> str | None:
+        if self.fold_scores.shape[1] == 1:
+            return "one split: the noise is unknown"
+        if np.isnan(self._margins[self.best_index]):
+            return "the noise is unknown: pass splits to from_search"
+        return None
+
     def _score_range(self) -> tuple[float, float]:
         """Return the compared scores' range, widened downwards until noise looks small in it."""
         margins = self._margins[self._compared & ~self._is_best & np.isfinite(self._margins)]
-        noise = max(np.median(margins) if margins.size else 0, self._gaps[self.tied].max())
+        noise = max(np.median(margins) if margins.size else 0, self._differences[self.tied].max())
         scores = self.scores[self._compared]
         low, high = min(scores.min(), scores.max() - NOISE_SPANS * noise), scores.max()
         if np.isclose(low, high, rtol=1e-9, atol=0):  # Equal scores: any range will do.
