@@ -1,5 +1,6 @@
 """What the classifier and the regressor share. This is the only writer of fitted state."""
 
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -179,7 +180,15 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         model = self._current_model()
         table, header, _ = open_table(X)
         model.encoder.header.check(header, X, type(self).__name__)
-        return model, model.encoder.read(table)
+        source = model.encoder.read(table)
+        if lost := model.encoder.lost_columns(source):
+            warnings.warn(
+                f"Nearly every row has a missing value or an unseen level in {lost}, which "
+                "training had filled, so these predictions make no use of it. Check how the "
+                "table was read or joined.",
+                stacklevel=3,
+            )
+        return model, source
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_checkpoint")

@@ -12,8 +12,11 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from sk_bpnet._encoding.schema import Column, Schema, learn_schema
-from sk_bpnet._validation.frames import Kind, as_table, shape_and_names
+from sk_bpnet._encoding.column import Column
+from sk_bpnet._encoding.learning import learn_schema
+from sk_bpnet._encoding.schema import Schema
+from sk_bpnet._validation.cells import Kind
+from sk_bpnet._validation.frames import as_table, shape
 
 pytestmark = pytest.mark.filterwarnings("error")
 # Short and long columns are read in different ways.
@@ -21,15 +24,15 @@ both_lengths = pytest.mark.parametrize("repeats", [3, 100])
 
 
 def joined(schema, blocks):
-    used = [j for j, column in enumerate(schema.columns) if column.kind != Kind.LEFT_OUT]
+    used = [j for j, column in enumerate(schema.features) if column.kind != Kind.LEFT_OUT]
     positions = np.concatenate([block.columns for block in blocks])
     assert sorted(positions) == used
     return np.hstack([block.values.astype(float) for block in blocks])[:, positions.argsort()]
 
 
-def learn(X, counts=None, named="from_dtype"):
+def learn(X, counts=None, named=()):
     table = as_table(X)
-    counts = np.ones(shape_and_names(table)[0][0]) if counts is None else np.array(counts, float)
+    counts = np.ones(shape(table)[0]) if counts is None else np.array(counts, float)
     schema, blocks = learn_schema(table, counts, named)
     return schema, joined(schema, blocks)
 
@@ -74,7 +77,7 @@ TEXT = [
 def test_text_is_matched_by_value(form, repeats):
     X = form(["b", None, "a", ""] * repeats)
     schema, values = learn(X)
-    assert schema.columns[0][1:3] == (Kind.CATEGORY, ("a", "b"))
+    assert schema.columns[0].levels == ("a", "b")
     assert_array_equal(values[:, 0], [1, nan, 0, nan] * repeats)
     assert_array_equal(read(schema, X), values)
     assert_array_equal(read(schema, frame(["new", "b"])), [[2], [1]])
@@ -138,12 +141,15 @@ def test_a_mixed_list_keeps_its_numbers():
     assert_array_equal(values, [[1.5, 1, 1], [2, 0, 0]])
 
 
-def test_rare_levels_are_pooled_and_ties_go_by_value():
-    assert learn(frame(["a"] * 95 + ["b"] * 3 + ["c"] * 2))[0].columns[0].levels == ("a", "b")
+def test_common_levels_come_first_and_ties_go_by_value():
+    [column] = learn(frame(["z"] * 95 + ["b"] * 3 + ["c"] * 2 + ["a"]))[0].columns
+    assert (column.levels, column.n_common) == (("b", "z", "a", "c"), 2)
     names = [f"n{i:03}" for i in range(100)]
     schema, values = learn(frame(names[::-1] * 3 + ["n099"]))
-    assert schema.columns[0].levels == (*names[:63], "n099")
-    assert_array_equal(values[:2, 0], [63, 64])
+    assert schema.columns[0].levels == (*names[:63], "n099", *names[63:99])
+    assert schema.columns[0].n_common == 64
+    assert_array_equal(values[:2, 0], [63, 99])
+    assert_array_equal(read(schema, frame(["n063", "new", None])), [[64], [100], [nan]])
 
 
 def test_counts_equal_repeats_in_any_order():
@@ -179,7 +185,7 @@ def test_a_categorical_dtype_may_hold_more_than_text(repeats):
     assert learn(frame(pd.cut([1, 3] * repeats, [0, 2, 4])))[0].columns[0].levels[0] == "(0, 2]"
 
 
-@pytest.mark.parametrize("named", ["a", ["z"], [1], [-1], [0.0], [True, False], 0, ["a", 0], [[0]]])
+@pytest.mark.parametrize("named", [["z"], [1], [-1], [0.0], [True, False], ["a", 0]])
 def test_bad_categorical_features_are_refused(named):
     with pytest.raises(ValueError, match="categorical_features"):
         learn(frame([1, 2]), named=named)
@@ -187,8 +193,9 @@ def test_bad_categorical_features_are_refused(named):
 
 @pytest.mark.parametrize(
     ("pattern", "last", "shown"),
-    [("{}.5", odd, odd) for odd in ["#DIV/0!", "", " ", "?"]]
-    + [(p, p.format(11), p.format(10)) for p in ["{}", "{},5", "{},000.5", "${}", "{} €", "{}%"]],
+    [("{}.5", odd, odd) for odd in ["#DIV/0!", "?"]]
+    + [(p, p.format(11), p.format(10)) for p in ["{}", "{},5", "{},000.5", "${}", "{} €", "{}%"]]
+    + [(p, p.format(11), p.format(10)) for p in ["{}kg", "{}g", "USD {}", "{} months", "{}°C"]],
 )
 def test_numbers_held_as_text_are_refused(pattern, last, shown):
     cells = [pattern.format(i) for i in range(10, 23)] * 20 + [last]
@@ -196,8 +203,8 @@ def test_numbers_held_as_text_are_refused(pattern, last, shown):
         with pytest.raises(ValueError, match=r"Column '(a|x0)'.*categorical_features") as error:
             learn(form(cells))
         assert repr(shown) in str(error.value)
-    assert len(learn(frame(cells), named=[0])[0].columns[0].levels) == 13
-    assert len(learn(in_pandas("category")(cells))[0].columns[0].levels) == 13
+    assert learn(frame(cells), named=[0])[0].columns[0].n_common == 13
+    assert learn(in_pandas("category")(cells))[0].columns[0].n_common == 13
 
 
 def test_few_numbers_and_codes_are_categories():
@@ -208,8 +215,8 @@ def test_few_numbers_and_codes_are_categories():
 
 def test_distinct_text_is_left_out_with_one_warning():
     X = pd.DataFrame({"id": [f"u{i}" for i in range(20)], "n": range(20)})
-    X["day"] = [f"{i + 1:02}.02.2020" for i in range(20)]
-    with pytest.warns(UserWarning, match="'id', 'day'") as caught:
+    X["code"] = [f"{i:05}" for i in range(20)]
+    with pytest.warns(UserWarning, match="'id', 'code'") as caught:
         schema, values = learn(X)
     assert len(caught) == 1
     assert_array_equal(values[:, 0], range(20))
@@ -219,13 +226,6 @@ def test_distinct_text_is_left_out_with_one_warning():
         learn(X[["id"]])
 
 
-def test_only_a_new_spelling_of_a_level_warns():
-    schema, _ = learn(frame(["pro"] * 99 + ["PRO"]))
-    assert_array_equal(read(schema, frame(["PRO", "other"])), [[1], [1]])
-    with pytest.warns(UserWarning, match="'a' holds 'Pro '.*'pro'"):
-        assert_array_equal(read(schema, frame(["Pro "])), [[1]])
-
-
 KINDS = [2.5, "x", MOMENT, time(1), SPAN]
 
 
@@ -233,7 +233,7 @@ KINDS = [2.5, "x", MOMENT, time(1), SPAN]
 def test_another_kind_is_refused_but_gaps_are_not(before):
     schema, _ = learn(frame([before]))
     for now in (cell for cell in KINDS if cell is not before):
-        with pytest.raises(ValueError, match="Column 'a' held"):
+        with pytest.raises(ValueError, match=r"Column 'a' (held|is one of dates)"):
             read(schema, frame([now]))
     forms = [*ANY, *map(in_pandas, [float, "string", "M8[s]", "category"]), in_polars(pl.String)]
     for form in forms:
@@ -275,8 +275,6 @@ def test_what_cannot_be_read_is_refused(X, error, message):
 
 def test_names_need_not_be_strings_or_distinct():
     X = pd.DataFrame([[1, "a", 2]], columns=[0, "b", "b"])
-    assert shape_and_names(X) == ((1, 3), None)
-    assert shape_and_names(pa.table({"a": [1, 2]})) == ((2, 1), ["a"])
     schema, values = learn(X)
     assert [column.name for column in schema.columns] == ["0", "b", "b"]
     assert_array_equal(values, [[1, 0, 2]])
@@ -297,7 +295,7 @@ def test_large_numeric_tables_are_not_copied(form, n_blocks):
     table, counts = form(X), np.ones(len(X))
     learn(table)  # libraries import some of their parts on first use
     tracemalloc.start()
-    schema, blocks = learn_schema(table, counts, None)
+    schema, blocks = learn_schema(table, counts, ())
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.1 * X.nbytes

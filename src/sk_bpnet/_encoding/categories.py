@@ -1,161 +1,157 @@
-"""Choose the levels of a category, and tell categories from other text."""
+"""Columns of levels: which a category has, and the code of each row's."""
 
-import heapq
-import re
-import warnings
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import compress
-from typing import NamedTuple, cast
+from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
 from .._typing import Array
-from .._validation.frames import Coded, Level
+from .._validation.cells import Kind, Level
+from .._validation.columns import Coded, Raw, as_coded
+from .column import FILLED_SHARE, Column, Reader, changed
+from .counts import ValueCounts
+from .spellings import canonical, folded, is_large
 
-# Each level is an input, so this bounds what one column can cost.
-MAX_LEVELS = 64
+# Each flag is an input, so this bounds what one column can cost in training.
+MAX_FLAGS = 64
+_MAX_LEVELS = 2**20
 # One or two rows teach nothing about a level, unless they are a fair part of a tiny table.
 _RARE_COUNT = 3
 _RARE_SHARE = 0.05
-# Names and identifiers repeat now and then; ticket or manager codes, which can help, do so more.
-_DISTINCT_SHARE = 0.9
-# In fewer rows an ordinary category may well show each level once.
-_ROWS_TO_TELL = 20
-# Ratings from 0 to 10 and months are still a few levels.
-_FEW_NUMBERS = 12
-# Grades from 1 to 5 may each occur once in a tiny table; more such numbers are measurements.
-_FEW_UNREPEATED_NUMBERS = 5
-# A measurement has a few marks for a missing value, or a small share of notes. Codes that are only
-# often all digits, such as ticket numbers, have more.
-_FEW_MARKS = 5
-_ODD_SHARE = 0.1
-# Sums of fractional counts differ in their last bits with the order of the rows.
-_COUNT_BITS = 36
-
-_NUMBER = re.compile(
-    r"[-+\u2212(<>\s$€£¥₹]*"
-    r"(\d+([.,]\d*)?|[.,]\d+|\d{1,3}(,\d\d)*([.,'\s]\d{3})+([.,]\d+)?)(e[-+]?\d+)?"
-    r"([)%\s$€£¥₹]*|\s[^\d\s]{1,4})",  # a sign or a short unit
-    re.IGNORECASE,
-)
+_AMBIGUOUS = -1  # in place of a code, for what several levels share
 
 
-class ValueCounts(NamedTuple):
-    """The values that occur in a column, but for missing ones, and the rows of each."""
-
-    values: list[Level]
-    counts: Array
-    n_rows: float  # missing values included
-    has_blank: bool
-
-
-def count_values(column: Coded, counts: Array) -> ValueCounts:
-    """Count the values of a column."""
-    totals = np.zeros(len(column.values))
-    np.add.at(totals, column.codes, counts)
-    fraction, exponent = np.frexp(np.append(totals, totals.sum()))
-    rounded = np.ldexp(np.rint(np.ldexp(fraction, _COUNT_BITS)), exponent - _COUNT_BITS)
-    occurs = totals > 0
-    kept = occurs & np.fromiter(map(bool, column.kinds), bool)
-    values = cast("list[Level]", list(compress(column.values, kept.tolist())))
-    has_blank = any(column.values[i] == "" for i in np.flatnonzero(occurs & ~kept).tolist())
-    return ValueCounts(values, rounded[:-1][kept], rounded[-1], has_blank)
+def learn(name: str, position: int, seen: ValueCounts) -> Column:
+    """Return a category with its common levels first, and each of the two parts sorted."""
+    least = min(_RARE_COUNT, _RARE_SHARE * seen.n_rows)
+    totals, spellings = _merge_spellings(seen, least)
+    ordered = _sorted(totals)
+    counts = np.fromiter(map(totals.__getitem__, ordered), np.float64, len(ordered))
+    ranks = np.argsort(-counts, kind="stable")[:_MAX_LEVELS]
+    n_common = min(MAX_FLAGS, int(np.count_nonzero(counts >= least)))
+    places = np.concatenate([np.sort(ranks[:n_common]), np.sort(ranks[n_common:])])
+    return Column(
+        name,
+        Kind.CATEGORY,
+        (position,),
+        levels=tuple(map(ordered.__getitem__, places.tolist())),
+        n_common=n_common,
+        spellings=tuple((other, spellings[other]) for other in _sorted(spellings)),
+        is_filled=bool(counts[counts >= 2].sum() >= FILLED_SHARE * seen.n_rows),
+    )
 
 
-def choose_levels(seen: ValueCounts) -> tuple[Level, ...]:
-    """Return the commonest values that are not rare, sorted."""
-    common = seen.counts >= min(_RARE_COUNT, _RARE_SHARE * seen.n_rows)
-    values = compress(seen.values, common.tolist())
-    ranked = zip((-seen.counts[common]).tolist(), map(_order, values), strict=True)
-    best = {key for _, key in heapq.nsmallest(MAX_LEVELS, ranked)}
-    return tuple(value for _, value in sorted(best))
+def _sorted(values: Iterable[Level]) -> list[Level]:
+    """Put numbers before text, with which they do not compare."""
+    numbers = sorted(value for value in values if not isinstance(value, str))
+    return [*numbers, *sorted(value for value in values if isinstance(value, str))]
 
 
-def _order(value: Level) -> tuple[bool, Level]:
-    return isinstance(value, str), value  # numbers and text do not compare
+def _merge_spellings(
+    seen: ValueCounts, least: float
+) -> tuple[dict[Level, float], dict[Level, Level]]:
+    """Return each level's rows, and the level of each spelling that is none itself."""
+    forms, counts = list(map(canonical, seen.values)), seen.counts.tolist()
+    totals = dict(zip(forms, counts, strict=True))
+    if len(totals) < len(forms):
+        for form, places in _repeated(forms).items():
+            totals[form] = math.fsum(counts[i] for i in places)
+    forms, spellings = list(totals), dict[Level, Level]()
+    for places in _repeated(list(map(folded, forms))).values():
+        alike = _sorted([forms[i] for i in places])
+        if sum(totals[form] >= least for form in alike) <= 1:  # common spellings stay apart
+            level = max(alike, key=totals.__getitem__)
+            totals[level] = math.fsum([totals.pop(form) for form in alike])
+            spellings |= {form: level for form in alike if form != level}
+    return totals, spellings
 
 
-def is_nearly_all_distinct(seen: ValueCounts) -> bool:
-    """Tell whether the values repeat too seldom to learn from."""
-    n_rows = round(float(seen.counts.sum()), 6)
-    return n_rows >= _ROWS_TO_TELL and len(seen.values) >= _DISTINCT_SHARE * n_rows
+def _repeated(keys: Sequence[Level]) -> dict[Level, list[int]]:
+    """Return the places of each key that occurs more than once."""
+    counts, places = Counter(keys), defaultdict(list)
+    for i, key in enumerate(keys if len(counts) < len(keys) else ()):
+        if counts[key] > 1:
+            places[key].append(i)
+    return places
 
 
-def refuse_measurement(seen: ValueCounts, name: str) -> None:
-    """Raise if a text column has many distinct values and they are mostly numbers."""
-    odd = _odd_values(seen) if len(seen.values) > _FEW_UNREPEATED_NUMBERS else None
-    if odd is None:
-        return
-    n_numbers = len(seen.values) - len(odd)
-    unrepeated = n_numbers >= _DISTINCT_SHARE * (seen.counts.sum() - sum(odd.values()))
-    if n_numbers > (_FEW_UNREPEATED_NUMBERS if unrepeated else _FEW_NUMBERS):
-        raise ValueError(
-            f"Column {name!r} holds numbers as text, with cells such as {_example(seen, odd)!r}. "
-            "Convert it to numbers, for example with the na_values, decimal or thousands option "
-            "of pandas.read_csv. If it is a category, name it in categorical_features."
-        )
+def _codes_of(keys: Sequence[Level]) -> dict[Level, int]:
+    return dict(zip(keys, range(len(keys)), strict=True)) | dict.fromkeys(
+        _repeated(keys), _AMBIGUOUS
+    )
 
 
-def _odd_values(seen: ValueCounts) -> dict[str, float] | None:
-    """Return the count of each value that is no number, or None as soon as they are too many."""
-    most_values = max(_FEW_MARKS, _ODD_SHARE * len(seen.values))
-    most_rows = _ODD_SHARE * float(seen.counts.sum())
-    odd, n_rows = {}, 0.0
-    for value, count in zip(seen.values, seen.counts, strict=True):
-        if isinstance(value, str) and not _NUMBER.fullmatch(value):
-            odd[value] = count
-            n_rows += count
-            if len(odd) > most_values and n_rows > most_rows:
-                return None
-    return odd
+class CategoryReader(Reader):
+    """Gives each row's code: its level's place, or ``len(levels)`` if that is unseen.
 
+    The tables are made when they are first needed, since a million levels take a moment.
+    """
 
-def _example(seen: ValueCounts, odd: dict[str, float]) -> str:
-    """Return the cell that best shows why the column was not parsed as numbers."""
-    if odd:
-        return min(odd, key=lambda text: (-odd[text], text))[:40]
-    texts = [value for value in seen.values if isinstance(value, str)]
-    dressed = [text for text in texts if text.strip("0123456789.+-eE")]
-    return min(dressed or ([""] if seen.has_blank else texts))
+    @cached_property
+    def _codes(self) -> dict[Level | None, float]:
+        levels = self.column.levels
+        codes: dict[Level | None, float] = dict(zip(levels, range(len(levels)), strict=True))
+        for spelling, level in self.column.spellings:
+            codes[spelling] = codes.get(level, len(levels))
+        codes[None] = np.nan
+        return codes
 
+    @cached_property
+    def _folded_codes(self) -> dict[Level, int]:
+        return _codes_of(list(map(folded, self.column.levels)))
 
-def _fold(text: str) -> str:
-    return text.strip().casefold()
-
-
-class Lookup:
-    """The code of each level of one column."""
-
-    def __init__(self, name: str, levels: Sequence[Level], spellings: Iterable[str] = ()) -> None:
-        self._name = name
-        self._pooled = len(levels)
-        self._codes: dict[Level | None, float] = {
-            None: np.nan,
-            "": np.nan,
-            **dict.fromkeys(spellings, self._pooled),
-            **{level: code for code, level in enumerate(levels)},
+    @cached_property
+    def _rounded_codes(self) -> dict[Level, int]:
+        """The code of each large number once it has passed through float64."""
+        large = list(filter(is_large, self.column.levels))
+        places = _codes_of(list(map(float, large)))
+        return {
+            number: place if place == _AMBIGUOUS else int(self._codes[large[place]])
+            for number, place in places.items()
         }
-        self._folded = {_fold(level): level for level in levels if isinstance(level, str)}
 
-    def encode(self, column: Coded) -> Array:
-        """Return the code of each row."""
-        codes = [self._codes.get(value, self._pooled) for value in column.values]
-        encoded: Array = np.array(codes, np.float32)[column.codes]
-        return encoded
+    @cached_property
+    def _has_only_words(self) -> bool:
+        return bool(self._folded_codes) and set(map(type, self._folded_codes)) == {str}
 
-    def other_spellings(self, values: Iterable[Level | None]) -> list[str]:
-        """Return the unknown values that differ from a level only in case or outer spaces."""
-        if not self._folded:
-            return []
-        unknown = (v for v in values if v not in self._codes and isinstance(v, str))
-        return sorted(text for text in unknown if _fold(text) in self._folded)
+    def read(self, raw: Raw) -> list[Array]:
+        column = as_coded(raw)
+        values = column.values
+        codes = np.fromiter(map(self._codes.get, values, repeat(-1)), np.float32, len(values))
+        if unknown := np.flatnonzero(codes < 0).tolist():
+            self._check_kinds(column)
+            codes[unknown] = [self._code_of(values[i], column.kinds[i]) for i in unknown]
+        if float in set(map(type, values)):
+            self._refuse_rounded(values)
+        return [codes[column.codes]]
 
-    def warn_of_spelling(self, column: Coded) -> None:
-        """Warn if an unseen value looks like a level."""
-        if spellings := self.other_spellings(column.values):
-            warnings.warn(
-                f"Column {self._name!r} holds {spellings[0]!r}, which differs from the known level "
-                f"{self._folded[_fold(spellings[0])]!r} only in case or outer spaces. It is "
-                "treated as an unseen level; spell it as in training.",
-                stacklevel=2,
-            )
+    def _code_of(self, value: Level | None, kind: Kind | None) -> float:
+        """Return the code of a value that is no level as it stands."""
+        if value is None or kind is None:
+            return np.nan
+        value, levels = canonical(value), self.column.levels
+        if value in self._codes:
+            return self._codes[value]
+        if is_large(value):
+            code = self._rounded_codes.get(float(value), _AMBIGUOUS)
+            # Two exact numbers that merely round alike are different codes.
+            if code != _AMBIGUOUS and float in (type(value), type(levels[code])):
+                return code
+        code = self._folded_codes.get(folded(value), _AMBIGUOUS)
+        return len(levels) if code == _AMBIGUOUS else code
+
+    def _check_kinds(self, column: Coded) -> None:
+        kinds = set(filter(None, column.kinds))
+        if kinds and Kind.CATEGORY not in kinds and self._has_only_words:
+            raise changed(self.column.name, "text", min(kinds).plural)
+
+    def _refuse_rounded(self, values: Sequence[Level | None]) -> None:
+        for value in values if self._rounded_codes else ():
+            if isinstance(value, float) and self._rounded_codes.get(value) == _AMBIGUOUS:
+                raise ValueError(
+                    f"Column {self.column.name!r} holds its codes as floats, and {value!r} could "
+                    "be any of several. Read it as text, or with a dtype such as pandas' 'Int64'."
+                )

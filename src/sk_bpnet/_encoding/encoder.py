@@ -17,9 +17,10 @@ from .._validation.header import Header
 from .._validation.weights import are_counts
 from . import scaling
 from .inputs import Distributions, InputPlan, count_bins, plan_inputs
+from .learning import learn_schema
 from .moments import Moments
 from .scales import SparseSizes, broken, straight, unscaled
-from .schema import Block, Schema, learn_schema
+from .schema import Block, Schema
 from .sketch import Sketch
 
 
@@ -87,6 +88,10 @@ class Encoder(ABC):
     @property
     def empty_columns(self) -> list[str]:
         """The names of the columns that are left out for having only missing values."""
+        return []
+
+    def lost_columns(self, source: Source) -> list[str]:
+        """Return the columns that training had filled, and in which these rows tell nothing."""
         return []
 
 
@@ -180,6 +185,10 @@ class TableEncoder(Encoder):
     def empty_columns(self) -> list[str]:
         return [column.name for column in self.schema.columns if column.is_empty]
 
+    def lost_columns(self, source: Source) -> list[str]:
+        assert isinstance(source.parts, list)
+        return self.schema.lost_columns(source.parts)
+
 
 _ONE_TO_ONE = np.empty(0, np.intp), np.empty((0, 6))
 
@@ -218,7 +227,7 @@ def _learn_table(
 ) -> tuple[Encoder, Source]:
     # Relative weights say nothing about how often a value has been seen.
     counts = weights if are_counts(weights) else (weights > 0).astype(np.float64)
-    schema, blocks = learn_schema(table, counts, settings.categorical_features or None)
+    schema, blocks = learn_schema(table, counts, settings.categorical_features)
     n_features = len(schema.features)
     sketch = Sketch.empty(n_features).after(_measurements(schema, blocks), weights)
     lines = broken(sketch, schema.is_category, settings.squash)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array
-from .._validation.frames import Kind
-from .schema import Block, Column
+from .._validation.cells import Kind
+from .column import Column
+from .schema import Block
 from .sketch import Sketch
 
 # A piece lets the first layer bend a column at a place of its own. It needs rows to learn from,
@@ -81,7 +82,7 @@ def plan_inputs(
             units.append(Input(column.name, j, slope=numbers.sizes[j]))
         if numbers.n_bins[j] > 1:
             units += _pieces(column.name, j, numbers)
-        if gaps[j]:
+        if gaps[j] and column.sources == (j,):  # a derived feature shares its column's flag
             off, on = _flag_values(gaps[j])
             units.append(Input(f"{column.name} is missing", j, 0, 0, 0, shift=off, gap=on))
     names, sources, *shapes = zip(*units, strict=True)
@@ -108,12 +109,14 @@ def _flag_values(share: float) -> tuple[float, float]:
 def _levels(column: Column, j: int, codes: Array, weights: Array) -> Iterator[Input]:
     """Give a flag to each level, and one to the pooled ones if training has any."""
     known = ~np.isnan(codes)
-    totals = np.bincount(codes[known].astype(np.intp), weights[known], len(column.levels) + 1)
-    names = [f"{column.name} = {level}" for level in column.levels] + [f"{column.name} is rare"]
+    common = column.levels[: column.n_common]
+    pooled = np.minimum(codes[known], len(common)).astype(np.intp)
+    totals = np.bincount(pooled, weights[known], len(common) + 1)
+    names = [f"{column.name} = {level}" for level in common] + [f"{column.name} is rare"]
     for code, share in enumerate((totals / weights.sum()).tolist()):
-        if share or not column.levels:
+        if share or not common:
             off, on = _flag_values(share)
-            high = code if code < len(column.levels) else np.inf
+            high = code if code < len(common) else np.inf
             yield Input(names[code], j, code, high, on - off, off, gap=off, is_level=True)
 
 

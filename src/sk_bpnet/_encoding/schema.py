@@ -1,37 +1,37 @@
-"""Learn what each column of a table holds, and read tables into numbers accordingly."""
+"""The columns of a fit, which read any later table into blocks of numbers."""
 
-import warnings
-from collections.abc import Iterable, Sequence
-from itertools import compress
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array
-from .._validation import frames
-from .._validation.arrays import INFINITY
-from .._validation.frames import Coded, Kind, Level, Numeric, Raw, shape_and_names
-from . import categories
+from .._validation.cells import Kind
+from .._validation.columns import raw_columns
+from .._validation.frames import numeric_matrix
+from .categories import CategoryReader
+from .column import Column, Reader
+from .dates import DateReader
+from .numbers import NUMERIC, NumberReader, is_binary
 
-_NUMERIC = frozenset({Kind.NUMBER, Kind.BOOLEAN})
-
-
-class Column(NamedTuple):
-    """What a fit found in one column."""
-
-    name: str
-    kind: Kind
-    levels: tuple[Level, ...] = ()
-    # Pooled values that look like a level. The fit saw them, so they earn no warning later.
-    spellings: tuple[str, ...] = ()
-    is_empty: bool = False  # whether it is left out for having only missing values
+# Fewer rows may well all be alike, as one new customer's are.
+_SIZEABLE_ROWS = 50
+_LOST_SHARE = 0.95
+_SAMPLED_ROWS = 16
 
 
 class Block(NamedTuple):
-    """Some neighbouring columns of a table as numbers. ``values`` may be the caller's memory."""
+    """Some neighbouring features as numbers. ``values`` may be the caller's memory."""
 
     columns: Array
     values: Array
+
+
+def reader_of(column: Column) -> Reader:
+    """Return the reader for a column's kind."""
+    if column.kind is Kind.CATEGORY:
+        return CategoryReader(column)
+    return DateReader(column) if column.kind is Kind.DATE else NumberReader(column)
 
 
 class Schema:
@@ -39,16 +39,20 @@ class Schema:
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self._columns = tuple(c if type(c.kind) is Kind else _with_kind(c) for c in columns)
-        self.is_category = np.array([feature.kind is Kind.CATEGORY for feature in self.features])
         self._names = [column.name for column in columns]
         self._used = self._positions(set(Kind) - {Kind.LEFT_OUT})
-        self._not_numeric = self._positions(set(Kind) - _NUMERIC - {Kind.LEFT_OUT})
+        self._not_numeric = self._positions(set(Kind) - NUMERIC - {Kind.LEFT_OUT})
         self._booleans = self._positions({Kind.BOOLEAN})
-        self._runs = _runs(self._positions(_NUMERIC))
-        self._lookups = {
-            j: categories.Lookup(columns[j].name, columns[j].levels, columns[j].spellings)
-            for j in self._positions({Kind.CATEGORY})
-        }
+        self._runs = _runs(self._positions(NUMERIC))
+        self._readers = {j: reader_of(self._columns[j]) for j in self._used}
+        features = list(self._columns)
+        self.places: dict[int, list[int]] = {}  # of each used column and what derives from it
+        for j, reader in self._readers.items():
+            derived = reader.derived
+            self.places[j] = [j, *range(len(features), len(features) + len(derived))]
+            features += derived
+        self._features = tuple(features)
+        self.is_category = np.array([feature.kind is Kind.CATEGORY for feature in features])
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -58,38 +62,57 @@ class Schema:
     @property
     def features(self) -> tuple[Column, ...]:
         """What ``read`` numbers its blocks by: the columns, then anything derived from them."""
-        return self._columns
+        return self._features
 
-    def _positions(self, kinds: set[Kind] | frozenset[Kind]) -> list[int]:
+    def _positions(self, kinds: Collection[Kind]) -> list[int]:
         return [j for j, column in enumerate(self._columns) if column.kind in kinds]
 
     def read(self, X: object) -> list[Block]:
-        """Return the columns that are not left out as numbers; ``X`` is from ``as_table``."""
-        matrix = frames.numeric_matrix(X)
+        """Return the features that are not left out as numbers; ``X`` is from ``as_table``.
+
+        Each category is a block by itself, and holds its codes.
+        """
+        matrix = numeric_matrix(X)
         if matrix is None:
             return self._read_columns(X, self._used)
-        if self._booleans and not _is_binary(matrix[:, self._booleans]):
+        if self._booleans and not is_binary(matrix[:, self._booleans]):
             return self._read_columns(X, self._used)  # finds the column to blame
-        blocks = self._slices(matrix)
+        blocks = self.slices(matrix)
         return blocks + self._read_columns(X, self._not_numeric) if self._not_numeric else blocks
 
-    def _slices(self, matrix: Array) -> list[Block]:
+    def slices(self, matrix: Array) -> list[Block]:
+        """Return the numbers and booleans of a table that is one array, without a copy."""
         return [Block(positions, matrix[:, span]) for positions, span in self._runs]
 
-    def _read_columns(self, X: object, positions: list[int]) -> list[Block]:
-        raws = frames.raw_columns(X, positions, self._names)
-        return [
-            _block(j, self._read_column(j, raw)) for j, raw in zip(positions, raws, strict=True)
-        ]
+    def blocks(self, j: int, values: Sequence[Array]) -> Iterator[Block]:
+        """Give what a column's reader returned its places among the features."""
+        for place, own in zip(self.places[j], values, strict=True):
+            yield Block(np.array([place], np.intp), own[:, None])
 
-    def _read_column(self, j: int, raw: Raw) -> Array:
-        column = self._columns[j]
-        if column.kind is not Kind.CATEGORY:
-            return _read_numbers(column, raw)
-        coded, lookup = frames.as_coded(raw), self._lookups[j]
-        _check_levels_can_match(column, coded)
-        lookup.warn_of_spelling(coded)
-        return lookup.encode(coded)
+    def _read_columns(self, X: object, positions: list[int]) -> list[Block]:
+        raws = zip(positions, raw_columns(X, positions, self._names), strict=True)
+        return [block for j, raw in raws for block in self.blocks(j, self._readers[j].read(raw))]
+
+    def lost_columns(self, blocks: Sequence[Block]) -> list[str]:
+        """Return the columns that training had filled, and in which these rows tell nothing."""
+        n_rows = len(blocks[0].values)
+        if n_rows < _SIZEABLE_ROWS:
+            return []
+        lost = []
+        for places, values in blocks:
+            if places[0] >= len(self._columns) or values.dtype.kind != "f":
+                continue
+            first = self._columns[places[0]]
+            unseen = len(first.levels) if first.kind is Kind.CATEGORY else np.inf
+            # A few rows clear nearly every column, so that a large table need not be gone over.
+            is_known = values[:: n_rows // _SAMPLED_ROWS] < unseen
+            if is_known.all():
+                continue
+            for k in np.flatnonzero(is_known.mean(axis=0) < 0.5):
+                column = self._columns[places[k]]
+                if column.is_filled and (values[:, k] < unseen).mean() <= 1 - _LOST_SHARE:
+                    lost.append(column.name)
+        return lost
 
 
 def _with_kind(column: Column) -> Column:
@@ -102,181 +125,3 @@ def _runs(positions: list[int]) -> list[tuple[Array, slice]]:
     array.flags.writeable = False
     runs = np.split(array, np.flatnonzero(np.diff(array) > 1) + 1)
     return [(run, slice(int(run[0]), int(run[-1]) + 1)) for run in runs if run.size]
-
-
-def _block(position: int, values: Array) -> Block:
-    return Block(np.array([position], np.intp), values[:, None])
-
-
-def _is_binary(values: Array) -> bool:
-    return values.dtype.kind == "b" or bool(
-        ((values == 0) | (values == 1) | np.isnan(values)).all()
-    )
-
-
-def _numbers(raw: Raw) -> Array:
-    if isinstance(raw, Numeric):
-        return raw.values
-    distinct = [None if isinstance(value, str) else value for value in raw.values]
-    values: Array = np.array(distinct, np.float64)[raw.codes]
-    return values
-
-
-def _read_numbers(column: Column, raw: Raw) -> Array:
-    values = _numbers(raw)
-    if isinstance(raw, Numeric) and (raw.kind is column.kind or np.isnan(values).all()):
-        return values
-    kinds = {raw.kind} if isinstance(raw, Numeric) else set(filter(None, raw.kinds))
-    strange = kinds - (_NUMERIC if column.kind in _NUMERIC else {column.kind})
-    if strange:
-        raise _changed(column.name, _plural(column.kind), _plural(min(strange)))
-    if column.kind is Kind.BOOLEAN and not _is_binary(values):
-        raise _changed(column.name, "booleans", "numbers other than 0 and 1")
-    return values
-
-
-def _check_levels_can_match(column: Column, coded: Coded) -> None:
-    kinds = set(filter(None, coded.kinds))
-    if not kinds or not column.levels:
-        return
-    # Numbers are sorted before text, so the two ends show which of them there are.
-    if isinstance(column.levels[0], str) and Kind.CATEGORY not in kinds:
-        raise _changed(column.name, "text", _plural(min(kinds)))
-    if not isinstance(column.levels[-1], str) and kinds == {Kind.CATEGORY}:
-        raise _changed(column.name, "categories that are not text", "text")
-
-
-def _plural(kind: Kind) -> str:
-    return "text" if kind is Kind.CATEGORY else f"{kind}s"
-
-
-def _changed(name: str, before: str, now: str) -> ValueError:
-    return ValueError(
-        f"Column {name!r} held {before} in training, but now holds {now}. "
-        "Read or convert it as the training data was."
-    )
-
-
-def learn_schema(
-    X: object, counts: Array, categorical_features: object
-) -> tuple[Schema, list[Block]]:
-    """Learn the columns of ``X``, which is from ``as_table``, and read it.
-
-    Each row stands for as many as ``counts`` says; one with a count of 0 has no say.
-    A column of nothing but missing values is left out, since nothing tells its kind.
-    """
-    names = frames.column_names(X)
-    named = _named_categories(categorical_features, X)
-    live = counts > 0
-    matrix = frames.numeric_matrix(X)
-    columns = {} if matrix is None else _learn_matrix(X, matrix, names, live, named)
-    rest = [j for j in range(len(names)) if j not in columns]
-    blocks, identifiers = [], []
-    for j, raw in zip(rest, frames.raw_columns(X, rest, names), strict=True):
-        kind = Kind.CATEGORY if j in named else _kind(raw, live, names[j])
-        if kind is Kind.CATEGORY:
-            columns[j], values = _learn_category(frames.as_coded(raw), counts, names[j], j in named)
-        else:
-            columns[j], values = _plain_column(names[j], kind), _numbers(raw)
-        if columns[j].kind is not Kind.LEFT_OUT:
-            blocks.append(_block(j, values))
-        elif kind is Kind.CATEGORY:
-            identifiers.append(names[j])
-    schema = Schema([columns[j] for j in range(len(names))])
-    blocks = blocks if matrix is None else schema._slices(matrix) + blocks
-    _report_left_out(identifiers, any_left=bool(blocks))
-    return schema, blocks
-
-
-def _learn_matrix(
-    X: object, matrix: Array, names: list[str], live: Array, named: set[int]
-) -> dict[int, Column]:
-    """Learn all the columns of a numeric table at once, but for the named categories."""
-    has_numbers = _has_numbers(matrix, live, names, named).tolist()
-    kinds = [Kind.BOOLEAN if letter == "b" else Kind.NUMBER for letter in frames.dtype_letters(X)]
-    return {
-        j: _plain_column(name, kinds[j] if has_numbers[j] else Kind.LEFT_OUT)
-        for j, name in enumerate(names)
-        if j not in named
-    }
-
-
-def _plain_column(name: str, kind: Kind) -> Column:
-    return Column(name, kind, is_empty=kind is Kind.LEFT_OUT)
-
-
-def _has_numbers(matrix: Array, live: Array, names: list[str], skip: Iterable[int] = ()) -> Array:
-    """Tell which columns have more than gaps, and refuse infinity, without a copy."""
-    with np.errstate(all="ignore"):
-        if matrix.dtype.kind != "f" or np.isfinite(matrix.sum()):
-            return np.ones(len(names), bool)
-    rows = True if live.all() else live[:, None]
-    low, high = (f.reduce(matrix, 0, where=rows, initial=np.nan) for f in (np.fmin, np.fmax))
-    if infinite := set(np.flatnonzero(np.isinf(low) | np.isinf(high)).tolist()).difference(skip):
-        raise ValueError(INFINITY.format(repr(names[min(infinite)])))
-    has_numbers: Array = ~np.isnan(low)
-    return has_numbers
-
-
-def _kind(raw: Raw, live: Array, name: str) -> Kind:
-    if isinstance(raw, Numeric):
-        kinds = {raw.kind}
-    else:
-        occurs = np.zeros(len(raw.values), bool)
-        occurs[raw.codes[live]] = True
-        kinds = set(filter(None, compress(raw.kinds, occurs.tolist())))
-        if raw.declared or Kind.CATEGORY in kinds:
-            return Kind.CATEGORY
-    if not kinds or not _has_numbers(_numbers(raw)[:, None], live, [name])[0]:
-        return Kind.LEFT_OUT
-    if len(kinds) > 1 and kinds != _NUMERIC:
-        mixture = " and ".join(map(_plural, sorted(kinds)))
-        raise ValueError(f"Column {name!r} mixes {mixture}. Convert it to one of them.")
-    return Kind.NUMBER if kinds == _NUMERIC else kinds.pop()
-
-
-def _learn_category(coded: Coded, counts: Array, name: str, named: bool) -> tuple[Column, Array]:
-    seen = categories.count_values(coded, counts)
-    if not (named or coded.declared):
-        categories.refuse_measurement(seen, name)
-        if categories.is_nearly_all_distinct(seen):
-            return Column(name, Kind.LEFT_OUT), np.empty(0)
-    levels = categories.choose_levels(seen)
-    lookup = categories.Lookup(name, levels)
-    spellings = tuple(lookup.other_spellings(seen.values))
-    return Column(name, Kind.CATEGORY, levels, spellings), lookup.encode(coded)
-
-
-def _report_left_out(identifiers: list[str], any_left: bool) -> None:
-    advice = (
-        "Text that is nearly all distinct, as identifiers, prose and unparsed dates are, is left "
-        f"out: {', '.join(map(repr, identifiers))}. Drop such a column, parse its dates, encode it "
-        "(for example with skrub), or name it in categorical_features."
-    )
-    if not any_left:
-        reason = advice if identifiers else "Every cell is a missing value (NaN or missing)."
-        raise ValueError(f"X has no column to learn from. {reason}")
-    if identifiers:
-        warnings.warn(advice, stacklevel=3)
-
-
-def _named_categories(features: object, X: object) -> set[int]:
-    """Return the positions that ``categorical_features`` stands for."""
-    if features is None or (isinstance(features, str) and features == "from_dtype"):
-        return set()
-    (_, n_columns), names = shape_and_names(X)
-    listed = list(features) if np.iterable(features) and not isinstance(features, str) else [None]
-    if all(isinstance(entry, str) for entry in listed):
-        if unknown := sorted(map(str, set(listed).difference(names or ()))):
-            hint = "" if names else " It has no column names, so give positions."
-            raise ValueError(f"categorical_features names {unknown}, which X lacks.{hint}")
-        return {j for j, name in enumerate(names or ()) if name in listed}
-    if all(isinstance(entry, bool | np.bool_) for entry in listed):
-        if len(listed) == n_columns:
-            return set(compress(range(n_columns), listed))
-    elif all(isinstance(entry, int | np.integer) and 0 <= entry < n_columns for entry in listed):
-        return set(np.array(listed).tolist())
-    raise ValueError(
-        "categorical_features must be 'from_dtype', None, or a list of column names, of positions "
-        f"from 0 to {n_columns - 1} or of {n_columns} booleans; got {features!r}."
-    )

@@ -1,7 +1,7 @@
 """The estimators' parameters, checked, as one frozen and typed value."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeGuard
 
@@ -87,7 +87,8 @@ _DTYPE = _word("float32", "float64") | _Allowed(_is_float_type, "those NumPy typ
 _GENERATOR = _Allowed(lambda v: isinstance(v, np.random.RandomState), "a numpy.random.RandomState")
 _MOMENTUM = _word("damped", "classic", "nesterov", hint=" (the momentum factor is mc)")
 _COLUMNS = _Allowed(
-    lambda v: np.iterable(v) and not isinstance(v, str) and all(map(np.isscalar, v)),
+    # An iterator would be used up by this check, and a clone could not have it too.
+    lambda v: np.iterable(v) and not isinstance(v, str | Iterator) and all(map(np.isscalar, v)),
     "a list of column names, positions or booleans",
 )
 

@@ -43,7 +43,7 @@ def _fitted(old: Stored) -> Stored:
 
 
 def _encoder(old: Stored) -> Stored:
-    header = _record("header", old["header"])
+    header = _record("header", old["header"], other_labels=None)
     if old["type"] == "TableEncoder":
         return _table_encoder(old | {"header": header})
     scales = unscaled(header["n_features"], old["squash"])
@@ -61,14 +61,22 @@ def _table_encoder(old: Stored) -> Stored:
         "table encoder",
         old,
         scales=dump(broken(load(sketch), is_category, old["squash"])),
-        schema=_record("schema", {"columns": list(map(_column, columns))}),
+        schema=_record("schema", {"columns": [_column(c, j) for j, c in enumerate(columns)]}),
         sketch=sketch,
         inputs=_record("inputs", old["units"]),
     )
 
 
-def _column(old: Stored) -> Stored:
-    return _record("column", old)
+def _column(old: Stored, position: int) -> Stored:
+    return _record(
+        "column",
+        old,
+        sources=(position,),
+        n_common=len(old["levels"]),
+        spellings=tuple((text, None) for text in old["spellings"]),  # they were trained as rare
+        calendar=None,
+        is_filled=False,
+    )
 
 
 def _statistics(old: Standardizer | Stored) -> Stored:

@@ -10,11 +10,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._encoding.column import Calendar, Column
 from .._encoding.encoder import NumberEncoder, TableEncoder
 from .._encoding.inputs import InputPlan
 from .._encoding.moments import Moments
 from .._encoding.scales import SparseSizes
-from .._encoding.schema import Column, Schema
+from .._encoding.schema import Schema
 from .._encoding.sketch import Sketch
 from .._kernels.records import Scales
 from .._model.heads import Binary, Multiclass, Multilabel
@@ -28,9 +29,10 @@ Stored: TypeAlias = dict[str, Any]
 
 _RECORDS: dict[str, tuple[type, str]] = {
     # Columns.
-    "header": (Header, "n_features names"),
+    "header": (Header, "n_features names other_labels"),
     "schema": (Schema, "columns"),
-    "column": (Column, "name kind levels spellings is_empty"),
+    "column": (Column, "name kind sources levels n_common spellings calendar is_filled is_empty"),
+    "calendar": (Calendar, "cycles zone offsets"),
     # Scales and inputs.
     "number encoder": (NumberEncoder, "header squash scales statistics takes_missing"),
     "table encoder": (TableEncoder, "header squash scales schema sketch inputs"),

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .arrays import check_sparse
-from .frames import as_table, shape_and_names
+from .frames import as_table, labels, shape
 from .header import Header
 
 
@@ -14,5 +14,5 @@ def open_table(X: object) -> tuple[object, Header, int]:
         matrix = check_sparse(X)
         return matrix, Header(matrix.shape[1], None), matrix.shape[0]
     table = as_table(X)
-    (n_rows, n_features), names = shape_and_names(table)
-    return table, Header(n_features, names), n_rows
+    n_rows, n_features = shape(table)
+    return table, Header.of(n_features, labels(table)), n_rows

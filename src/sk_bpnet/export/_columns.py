@@ -3,73 +3,43 @@
 from collections.abc import Sequence
 
 import numpy as np
-from skl2onnx.common.data_types import Int64TensorType
 
-from .._encoding.schema import Column
-from .._validation.frames import Kind
+from .._encoding.column import Column
+from .._encoding.schema import Schema
+from .._validation.cells import Kind
+from ._dates import date_features
 from ._graph import Graph, Tensor, Variable, is_text
+from ._levels import level_codes
+from ._lookups import missing_as
 
 
 def read_columns(
-    graph: Graph, inputs: Sequence[Variable], columns: Sequence[Column]
+    graph: Graph, inputs: Sequence[Variable], schema: Schema
 ) -> tuple[Tensor, list[int]]:
-    """Return a float64 matrix with NaN where missing, and the column that each of its own is.
+    """Return a float64 matrix with NaN where missing, and the feature that each column is.
 
-    ``inputs`` are one matrix, or a variable for each column.
+    ``inputs`` are one matrix, or a variable for each of the table's columns.
     """
-    coded = [j for j, column in enumerate(columns) if column.kind is Kind.CATEGORY]
-    measured = [j for j, c in enumerate(columns) if c.kind not in (Kind.CATEGORY, Kind.LEFT_OUT)]
-    parts = [_numbers(graph, inputs, measured)] if measured else []
-    for j in coded:
-        variable = inputs[j if len(inputs) > 1 else 0]
+    used = [j for j, column in enumerate(schema.columns) if column.kind is not Kind.LEFT_OUT]
+    is_matrix = len(inputs) < len(schema.columns)
+    places = [j for j in used if is_matrix and _is_plain(schema.columns[j])]
+    parts = [graph.node("Gather", graph.read(inputs), places, axis=1)] if places else []
+    for j in sorted(set(used).difference(places)):
+        variable = inputs[0 if is_matrix else j]
         x = variable.full_name
-        x = x if len(inputs) > 1 else graph.node("Gather", x, [j], axis=1)
-        parts.append(_codes(graph, x, variable, columns[j]))
-    return graph.node("Concat", *parts, axis=1), measured + coded
+        x = graph.node("Gather", x, [j], axis=1) if is_matrix else x
+        parts += _features(graph, x, variable, schema.columns[j])
+        places += schema.places[j]
+    return graph.node("Concat", *parts, axis=1), places
 
 
-def has_text_levels(column: Column) -> bool:
-    """Tell whether a column must be sent as strings."""
-    return any(isinstance(level, str) for level in column.levels)
+def _is_plain(column: Column) -> bool:
+    return column.kind is not Kind.CATEGORY and column.calendar is None
 
 
-def _numbers(graph: Graph, inputs: Sequence[Variable], positions: list[int]) -> Tensor:
-    if len(inputs) > 1:
-        return graph.read([inputs[j] for j in positions])
-    return graph.node("Gather", graph.read(inputs), positions, axis=1)
-
-
-def _codes(graph: Graph, x: Tensor, variable: Variable, column: Column) -> Tensor:
-    """Return the number of each cell's level; rare and unseen ones share the next number."""
-    levels = column.levels
-    if is_text(variable):
-        codes = {str(level): float(code) for code, level in enumerate(levels)} | {"": np.nan}
-        return _look_up(graph, x, list(codes.values()), len(levels), keys_strings=list(codes))
-    if has_text_levels(column):
-        raise ValueError(f"Column {column.name!r} holds text, so its input must be of strings.")
-    if isinstance(variable.type, Int64TensorType) and {type(level) for level in levels} == {int}:
-        # float64 would merge neighbouring codes of more than 15 digits.
-        return _look_up(graph, x, range(len(levels)), len(levels), keys_int64s=list(levels))
-    return _match(graph, graph.cast(x, np.float64), column)
-
-
-def _look_up(graph: Graph, x: Tensor, codes: Sequence[float], other: int, **keys: object) -> Tensor:
-    found = graph.node(
-        "LabelEncoder",
-        x,
-        op_domain="ai.onnx.ml",
-        op_version=2,
-        values_floats=[float(code) for code in codes],
-        default_float=float(other),
-        **keys,
-    )
-    return graph.cast(found, np.float64)
-
-
-def _match(graph: Graph, x: Tensor, column: Column) -> Tensor:
-    """Compare with every level, since a ``LabelEncoder`` would round them to float32."""
-    hits = graph.node("Equal", x, np.array([*column.levels, np.nan], np.float64))
-    otherwise = np.append(np.zeros(len(column.levels)), 0.5).astype(np.float32)
-    scores = graph.node("Add", graph.cast(hits, np.float32), otherwise)
-    codes = graph.cast(graph.node("ArgMax", scores, axis=1), np.float64)
-    return graph.node("Where", graph.node("IsNaN", x), x, codes)
+def _features(graph: Graph, x: Tensor, variable: Variable, column: Column) -> list[Tensor]:
+    if column.kind is Kind.CATEGORY:
+        return [level_codes(graph, x, variable, column)]
+    if column.kind is Kind.DATE:
+        return date_features(graph, x, variable, column)
+    return [graph.cast(missing_as(graph, x, "nan")[0] if is_text(variable) else x, np.float64)]

@@ -28,7 +28,7 @@ def input_units(
 def _table_units(
     graph: Graph, inputs: Sequence[Variable], encoder: TableEncoder, dtype: FloatType
 ) -> Tensor:
-    x, columns = read_columns(graph, inputs, encoder.schema.columns)
+    x, columns = read_columns(graph, inputs, encoder.schema)
     scaled = _scaled(graph, x, Scales(*(part[columns] for part in encoder.scales)), dtype)
     place = {column: i for i, column in enumerate(columns)}
     sources = [place[column] for column in encoder.plan.sources.tolist()]

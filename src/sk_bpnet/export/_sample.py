@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe
+from narwhals.stable.v2.dependencies import is_pandas_dataframe
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
@@ -14,8 +14,9 @@ from .._base import BaseNetwork
 from .._encoding.encoder import TableEncoder
 from .._typing import Array, Matrix
 from .._validation import frames
-from .._validation.frames import Coded, Kind, Numeric, Raw
-from ._columns import has_text_levels
+from .._validation.cells import Kind
+from .._validation.columns import Coded, Numeric, Raw, as_coded, raw_columns
+from ._levels import has_text_levels
 from ._members import first_steps
 
 _BATCH_CELLS = 2**18  # so that a large or sparse sample takes little memory
@@ -44,7 +45,7 @@ def read_sample(model: BaseEstimator, X: object) -> Sample:
     table, readers = frames.as_table(X), first_steps(model)
     is_array, text = isinstance(table, np.ndarray), _text_columns(readers)
     names = frames.column_names(table)
-    raws = list(frames.raw_columns(table, range(len(names)), names))
+    raws = list(raw_columns(table, range(len(names)), names))
     picks_columns = not is_array and any(isinstance(step, ColumnTransformer) for step in readers)
     columns = [_column(raw, _as_numpy(table, j), j in text) for j, raw in enumerate(raws)]
     if not picks_columns and not text and all(map(_is_numeric, raws)):
@@ -81,7 +82,7 @@ def _as_numpy(table: object, j: int) -> Array:
 def _column(raw: Raw, own: Array, is_text: bool) -> Array:
     """Keep NumPy's own numbers and booleans; anything else becomes text or float64."""
     if is_text or (isinstance(raw, Coded) and Kind.CATEGORY in raw.kinds):
-        coded = frames.as_coded(raw)
+        coded = as_coded(raw)
         texts = ["" if value is None else str(value) for value in coded.values]
         return np.array(texts, object)[coded.codes, None]
     if own.dtype.kind in "biuf":

@@ -145,9 +145,11 @@ def _input_names(encoder: Encoder, columns: _Names | None) -> list[str]:
     names = _checked(columns, encoder.header.n_features, "feature_names")
     if not isinstance(encoder, TableEncoder):
         return names
+    schema = encoder.schema
+    origins = [schema.features[feature].sources[0] for feature in encoder.plan.sources]
     return [
-        names[j] + unit.removeprefix(encoder.schema.columns[j].name)
-        for j, unit in zip(encoder.plan.sources, encoder.input_names, strict=True)
+        names[j] + unit.removeprefix(schema.columns[j].name)
+        for j, unit in zip(origins, encoder.input_names, strict=True)
     ]
 
 

@@ -1,0 +1,138 @@
+"""Tell what a column of text holds: numbers, dates, a category, or nothing to learn from."""
+
+import re
+from typing import NamedTuple
+
+from .._validation.cells import Kind, Level
+from .._validation.text import DECIMAL, ISO_DATE
+from .categories import MAX_FLAGS
+from .counts import ValueCounts
+
+# In names and identifiers nearly all rows have a value of their own.
+_DISTINCT_SHARE = 0.9
+# In fewer rows an ordinary category may well show each level once.
+_ROWS_TO_TELL = 20
+# Ratings from 0 to 10 and months are still a few levels.
+_FEW_VALUES = 12
+# Grades from 1 to 5 may each occur once in a tiny table; more such numbers are measurements.
+_FEW_UNREPEATED_VALUES = 5
+# A measurement has a few marks for a missing value, or a small share of notes. Codes that are only
+# often all digits, such as ticket numbers, have more.
+_FEW_MARKS = 5
+_ODD_SHARE = 0.1
+# Amounts come in a few units. Letters of more sorts, as in "1012 AB", make codes.
+_FEW_UNITS = 5
+
+_PADDED = re.compile(r"0\d+")
+_CURRENCY = "USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|HKD|SGD|SEK|NOK|DKK|PLN|CZK|RUB|BRL|MXN"
+_AMOUNT = re.compile(
+    rf"(?:{_CURRENCY}|ZAR|KRW|Rs\.?|kr\.?|[A-Z]{{1,2}}(?=\$))?[-+\u2212(<>~\s$€£¥₹₩₽]*"
+    r"(?:\d+(?:[.,]\d*)?|[.,]\d+|\d{1,3}(?:,\d\d)*(?:[.,'\s]\d{3})+(?:[.,]\d+)?)(?:[eE][-+]?\d+)?"
+    # One letter right after a number is more often part of a code, as in seat "12A".
+    r"(?:[)%°\"'\s$€£¥₹₩₽]*|(?P<unit>[ghlmskKLMVW]|\s?[^\W\d]\D{1,15}|[\s°]\D{1,15}|\s?[a-z]+[23]))"
+)
+_MONTH = (
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    "|oct(ober)?|nov(ember)?|dec(ember)?)"
+)
+_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
+_DATE = re.compile(
+    r"\s*([a-z]{3,9},? )?("  # a weekday
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    rf"|(\d{{1,4}}(st|nd|rd|th)?[-/. ]*)?{_MONTH}[-/., ]*\d{{1,4}}(st|nd|rd|th)?(,? \d{{2,4}})?"
+    r"|\d\d?/(19|20)\d\d|(19|20)\d\d(-(0[1-9]|1[0-2])|[- ]?[qw]\d\d?)|\d{8}t\d{4,6}z?|\d{4}年.{2,8}"
+    rf")(,?( at)?[ t:]{_TIME}.{{0,30}})?\s*",
+    re.IGNORECASE,
+)
+
+
+class _Unread(NamedTuple):
+    """A sort of text that is not read, since it could mean several things."""
+
+    what: str
+    pattern: re.Pattern[str]
+    few: int  # so many distinct values still make a category
+    remedy: str
+
+
+_UNREAD = (
+    _Unread(
+        "numbers",
+        _AMOUNT,
+        _FEW_VALUES,
+        "Convert it to numbers, for example with the na_values, decimal or thousands option of "
+        "pandas.read_csv, or by stripping its unit",
+    ),
+    _Unread("dates", _DATE, _FEW_VALUES, "Parse it, as with pandas.to_datetime and a format"),
+    _Unread(
+        "times",
+        re.compile(_TIME, re.IGNORECASE),
+        MAX_FLAGS,  # the hours of a day do well as levels
+        "Convert it to times or durations, as with pandas.to_timedelta",
+    ),
+)
+
+
+def kind_of_text(seen: ValueCounts, kinds: set[Kind], name: str) -> Kind:
+    """Return the kind of a column that has text, and cells of the ``kinds``, or refuse it."""
+    texts = [value for value in seen.values if isinstance(value, str)]
+    if kinds <= {Kind.CATEGORY, Kind.DATE} and all(map(ISO_DATE.fullmatch, texts)):
+        return Kind.DATE
+    if kinds <= {Kind.CATEGORY, Kind.NUMBER} and all(map(DECIMAL.fullmatch, texts)):
+        if any(map(_PADDED.fullmatch, texts)):  # such as postcodes
+            return Kind.LEFT_OUT if _is_nearly_all_distinct(seen) else Kind.CATEGORY
+        # Whole numbers may have been made text to mark them as codes, unless blanks did that.
+        has_fractions = len(seen.values) > _FEW_VALUES and any("." in text for text in texts)
+        if seen.has_blank or has_fractions:
+            return Kind.NUMBER
+    if len(seen.values) > _FEW_UNREPEATED_VALUES:
+        for sort in _UNREAD[1:] if Kind.DATE in kinds else _UNREAD:
+            _refuse_if_many(sort, seen, name)
+    return Kind.LEFT_OUT if _is_nearly_all_distinct(seen) else Kind.CATEGORY
+
+
+def _is_nearly_all_distinct(seen: ValueCounts) -> bool:
+    """Tell whether a new row would hardly ever have a known value, by Good and Turing's rule."""
+    n_rows = round(float(seen.counts.sum()), 6)
+    n_alone = float(seen.counts[seen.counts < 2].sum())
+    return n_rows >= _ROWS_TO_TELL and n_alone >= _DISTINCT_SHARE * n_rows
+
+
+def _refuse_if_many(sort: _Unread, seen: ValueCounts, name: str) -> None:
+    if (odd := _odd_values(sort.pattern, seen)) is None:
+        return
+    n_matches = len(seen.values) - len(odd)
+    unrepeated = n_matches >= _DISTINCT_SHARE * (seen.counts.sum() - sum(odd.values()))
+    if n_matches > (_FEW_UNREPEATED_VALUES if unrepeated else sort.few):
+        raise ValueError(
+            f"Column {name!r} holds {sort.what} as text, with cells such as "
+            f"{_example(seen.values, odd)!r}. {sort.remedy}. If it is a category, name it in "
+            "categorical_features."
+        )
+
+
+def _odd_values(pattern: re.Pattern[str], seen: ValueCounts) -> dict[str, float] | None:
+    """Return the count of each text that does not match, or None as soon as they are too many."""
+    most_values = max(_FEW_MARKS, _ODD_SHARE * len(seen.values))
+    most_rows = _ODD_SHARE * float(seen.counts.sum())
+    odd, units, n_rows = {}, set(), 0.0
+    for value, count in zip(seen.values, seen.counts.tolist(), strict=True):
+        if not isinstance(value, str):
+            continue
+        if not (match := pattern.fullmatch(value)):
+            odd[value] = count
+            n_rows += count
+        elif unit := match.groupdict().get("unit"):
+            units.add(unit.strip().casefold())
+        if len(units) > _FEW_UNITS or (len(odd) > most_values and n_rows > most_rows):
+            return None
+    return odd
+
+
+def _example(values: list[Level], odd: dict[str, float]) -> str:
+    """Return the cell that best shows why the column was not read."""
+    if odd:
+        return min(odd, key=lambda text: (-odd[text], text))[:40]
+    texts = [value for value in values if isinstance(value, str)]
+    unread = [text for text in texts if not (DECIMAL.fullmatch(text) or ISO_DATE.fullmatch(text))]
+    return min(unread or texts)[:40]
