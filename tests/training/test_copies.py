@@ -74,7 +74,8 @@ def test_an_oversampled_minority(jitter):
 
 @pytest.mark.parametrize("target", ["class", "real", "labels"])
 @pytest.mark.parametrize(
-    ("n_columns", "n_copies", "jitter"), [(5, 10, 0.01), (5, 10, 0.05), (3, 2, 0.01), (90, 3, 0.05)]
+    ("n_columns", "n_copies", "jitter"),
+    [(5, 10, 0.01), (5, 10, 0.05), (5, 10, 1e-8), (3, 2, 0.01), (90, 3, 0.05)],
 )
 def test_jittered_copies(n_columns, n_copies, jitter, target):
     X, y = noisy_table(200, n_columns, target)

@@ -33,7 +33,8 @@ class DistinctRows:
 
     def differences(self, these: Array, those: Array) -> Array:
         """Return how far the cells differ. Two levels differ by 1 or more: beyond tolerance."""
-        return np.asarray(np.abs(self.cells(these) - self.cells(those)))
+        differences = np.abs(self.cells(these) - self.cells(those))
+        return np.where(differences > 1e-6, differences, 0)  # less is rounding
 
     def errors(self, these: Array, those: Array) -> Array:
         """Return the loss of taking one target for the other: squared, and 1 for a wrong class."""

@@ -9,17 +9,20 @@ stand apart from the other rows, and tell more about the target than the next ne
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
+from sklearn.utils import gen_batches
 
 from .._typing import Array
 from .distinct_rows import BLOCK_CELLS, MISSING, DistinctRows, draw
 
 _NEIGHBOURS = 64  # of each probe, which must reach beyond its copies
 _FEW_PROBES, _MANY_PROBES = 32, 160  # to clear most tables cheaply, and to measure the others
+_LINKS = 5  # from each row to itself and its nearest copies: enough to hold a group together
 _WIDEST_DIFFERENCE = 0.12  # in z-scores; a column in which copies differ more is free to change
-_MOST_DISPUTED = 0.4  # of the disagreement on the target that rows other than copies show
+_LEAST_DISPUTED = 0.12  # share of other neighbours with another target; below, classes just cluster
+_MOST_DISPUTED = 0.4  # the same share among copies, as a part of that one
 _LEAST_LEAK = 0.03  # what copies give away: an error rate, or a share of the target's variance
 
 
@@ -104,10 +107,12 @@ def _leaks(
         return False
     inner, outer = _first(near.errors, inside)[matched], near.errors[are_next]
     gap = np.median((_first(near.distances, outside) - near.distances[:, 0])[matched])
-    by_chance = min((outer > 0).mean(), (near.errors[matched, _NEIGHBOURS // 2 :] > 0).mean())
-    lenience = 1.5 if is_rough else 1
+    disputed_afar = (near.errors[matched, _NEIGHBOURS // 2 :] > 0).mean()
+    by_chance = min((outer > 0).mean(), disputed_afar)
+    lenience = 2 if is_rough else 1
     return bool(
-        (inner > 0).mean() <= _MOST_DISPUTED * by_chance * lenience
+        disputed_afar * lenience >= _LEAST_DISPUTED
+        and (inner > 0).mean() <= _MOST_DISPUTED * by_chance * lenience
         and gap * lenience >= least_gap
         and matched.mean() * (outer.mean() - inner.mean()) >= _LEAST_LEAK
     )
@@ -160,13 +165,14 @@ def _find_neighbours(rows: DistinctRows, probes: Array, tie_shares: Array) -> _N
 def _distances(these: Array, those: Array, is_category: Array, tie_shares: Array) -> Array:
     """Return about the log of the chance that two rows are so alike, up to a constant.
 
-    That is the log volume of the ball that spans their numbers, less a bonus for each equal cell.
+    That is the log volume of the ball that spans their numbers, less a bonus for each equal cell:
+    6, or 10 in a column where ties are rare.
     """
     those = those.T.copy()
-    bonuses = np.where(tie_shares < 0.005, 5, 3).astype(np.uint8)  # halved, so that sums fit bytes
-    ties = np.zeros((len(these), those.shape[1]), np.uint8)
-    for own, other, bonus in zip(these.T, those, bonuses, strict=True):
-        ties += (own[:, None] == other).view(np.uint8) * bonus
+    common, rare = np.zeros((2, len(these), those.shape[1]), np.uint8)
+    for own, other, share in zip(these.T, those, tie_shares, strict=True):
+        ties = rare if share < 0.005 else common
+        ties += (own[:, None] == other).view(np.uint8)
     # Sums of these whole numbers are exact in float32, in whatever order BLAS adds them.
     these, those = np.rint(64 * these[:, ~is_category]), np.rint(64 * those[~is_category])
     squares = (-2 * these) @ those
@@ -174,27 +180,44 @@ def _distances(these: Array, those: Array, is_category: Array, tie_shares: Array
     squares += np.square(these).sum(axis=1, keepdims=True) + 1
     distances: Array = np.log(squares, out=squares)
     distances *= len(those) / 2
-    distances -= np.float32(2) * ties
+    distances -= np.float32(2) * (3 * common + 5 * rare)  # a byte could not hold 6 and 10 for each
     return distances
 
 
 def _link(rows: DistinctRows, tolerances: Array, shares: Array) -> Array:
     """Return the number of each row's group: rows of one target, joined within the tolerances."""
-    n, keys = len(rows), np.zeros(len(rows))
-    exact = [rows.scaled[:, j] for j in rows.columns[tolerances == 0]] + list(rows.targets.T)
-    for j, column in enumerate(exact, 1):
-        keys += np.sin(j) * np.nan_to_num(column[rows.numbers].astype(np.float64), nan=MISSING)
-    # A k-d tree is slow in many dimensions. Take the fewest that leave no matches to chance.
-    loose = np.flatnonzero((tolerances > 0) & (tolerances < np.inf))
-    loose = loose[shares[loose].argsort(kind="stable")]
-    loose = loose[: 1 + np.count_nonzero(n * shares[loose].cumprod() > 1e-4)]
-    cells = np.fmax(rows.scaled[rows.numbers[:, None], rows.columns[loose]], MISSING)
-    points = np.c_[2.0 * np.unique(keys, return_inverse=True)[1], cells / tolerances[loose]]
-    found = KDTree(points).query(points, 5, p=np.inf, distance_upper_bound=1)[1]
-    these, ranks = np.nonzero(found < n)
-    links = coo_array((np.ones(len(these), bool), (these, found[these, ranks])), shape=(n, n))
+    n, tree = len(rows), KDTree(_points(rows, tolerances, shares))
+    found = np.empty((n, _LINKS), np.int32)
+    for block in gen_batches(n, BLOCK_CELLS // _LINKS):
+        nearest = tree.query(tree.data[block], _LINKS, p=np.inf, distance_upper_bound=1)[1]
+        found[block] = np.where(nearest < n, nearest, nearest[:, :1])
+    del tree
+    starts = np.arange(0, found.size + 1, _LINKS, dtype=np.int32)
+    links = csr_array((np.ones(found.size), found.ravel(), starts), (n, n))
     groups = connected_components(links, directed=False)[1]
     # A chain through a dense region is no group.
     is_chain = np.bincount(groups)[groups] > max(_NEIGHBOURS, n // 100)
     firsts = np.unique(groups, return_index=True)[1][groups]
     return np.unique(np.where(is_chain, np.arange(n), firsts), return_inverse=True)[1]
+
+
+def _points(rows: DistinctRows, tolerances: Array, shares: Array) -> Array:
+    """Give the rows coordinates that differ by less than 1 between copies."""
+    keys = np.zeros(len(rows))
+    exact = [rows.scaled[:, j] for j in rows.columns[tolerances == 0]] + list(rows.targets.T)
+    for j, column in enumerate(exact, 1):
+        cells = np.nan_to_num(column[rows.numbers].astype(np.float32), nan=MISSING)
+        keys += np.sin(j) * cells.astype(np.float64).round(4)
+    # A k-d tree is slow in many dimensions. Take the fewest that leave no matches to chance.
+    loose = np.flatnonzero((tolerances > 0) & (tolerances < np.inf))
+    loose = loose[shares[loose].argsort(kind="stable")]
+    loose = loose[: 1 + np.count_nonzero(len(rows) * shares[loose].cumprod() > 1e-4)]
+    points = np.empty((len(rows), 1 + len(loose)))
+    # Rows of one key are spread out a little, and evenly: equal points would take quadratic time.
+    order = keys.argsort(kind="stable")
+    is_new = np.diff(keys[order], prepend=0) != 0
+    points[order, 0] = 2 * is_new.cumsum() + np.linspace(0, 0.01, len(rows))
+    for axis, j in enumerate(loose.tolist(), 1):
+        cells = np.fmax(rows.scaled[rows.numbers, rows.columns[j]], MISSING)
+        points[:, axis] = cells / tolerances[j]
+    return points
