@@ -123,13 +123,16 @@ def _own_offsets(dates: Numeric) -> Array:
     return np.full(len(dates.values), np.nan) if dates.offsets is None else dates.offsets
 
 
-def same_place(low: float, high: float) -> tuple[float, float]:
-    """Return the range of offsets that pass for the clock of training, which had this range.
+def is_local(offsets: Array, low: float, high: float) -> Array:
+    """Tell which UTC offsets are local time, if training's zone had no name but this range.
 
-    That may be an hour off, for the other half of the year. Training that spanned more than
-    summer time had each row on its own clock.
+    Training that spanned more than summer time had each row on its own clock.
     """
-    return (-np.inf, np.inf) if high - low > HOUR else (high - HOUR, low + HOUR)
+    reach = np.inf if high - low > HOUR else HOUR  # the other half of the year may be unseen
+    is_near = (high - reach <= offsets) & (offsets <= low + reach)
+    # Timestamps from anywhere travel in UTC, so a change to or from it is not summer time.
+    is_near &= (offsets != 0) & bool(low or high)
+    return is_near | ((low <= offsets) & (offsets <= high))
 
 
 class DateReader(Reader):
@@ -180,13 +183,10 @@ class DateReader(Reader):
 
     def _unnamed_offsets(self, own: Array, present: Array, low: float, high: float) -> Array:
         """Keep each row's own clock, unless it is that of another place than training's."""
-        least, most = same_place(low, high)
-        # UTC is what timestamps travel in, so it is no sign of summer time in either direction.
-        is_local = (least <= own) & (own <= most) & ((own != 0) == (low != 0 or high != 0))
-        is_local |= (low <= own) & (own <= high)
-        if low != high and (present & ~is_local).any():
+        kept = is_local(own, low, high)
+        if low != high and (present & ~kept).any():
             raise changed(self.column.name, "local times with their UTC offsets", "other times")
-        return np.where(is_local, own, low)
+        return np.where(kept, own, low)
 
 
 def _values(part: Part, local: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from textwrap import shorten
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import skl2onnx
 from onnx import ModelProto
 from sklearn.base import BaseEstimator, is_classifier
@@ -19,6 +19,7 @@ from ._overrides import CONVERTERS, SHAPE_CALCULATORS
 from ._sample import read_sample
 
 _OPSETS = {"": 18, "ai.onnx.ml": 3}
+_TEXT_OPSETS = {"": 20}  # the first that can split a string
 
 
 def to_onnx(model: BaseEstimator, X: object) -> ModelProto:
@@ -71,7 +72,7 @@ def _checked_graph(model: BaseEstimator, X: object, expected: list[Array]) -> Mo
         initial_types=list(
             zip(sample.names, map(tensor_type, next(sample.batches())), strict=True)
         ),
-        target_opset=_OPSETS,
+        target_opset=(_OPSETS | _TEXT_OPSETS) if sample.has_text_dates else _OPSETS,
         options={id(model): {"zipmap": False}} if is_classifier(model) else None,
         custom_conversion_functions=CONVERTERS,
         custom_shape_calculators=SHAPE_CALCULATORS,

@@ -2,27 +2,43 @@
 
 import numpy as np
 
-from .._encoding.column import Calendar, Column
-from .._encoding.dates import WAVE_DIGITS, Part, parts_of
+from .._encoding.column import Column
+from .._encoding.dates import DAY, HOUR, WAVE_DIGITS, Part, is_local, parts_of
 from .._validation.zones import clock_changes
-from ._graph import Graph, Tensor, Variable
+from ._graph import Graph, Tensor, Variable, is_text
+from ._iso import parse_iso
 from ._lookups import count_reached
 
 
 def date_features(graph: Graph, x: Tensor, variable: Variable, column: Column) -> list[Tensor]:
-    """Return what ``DateReader`` does."""
-    seconds = graph.cast(x, np.float64)
-    if column.calendar is None:
+    """Return what ``DateReader`` does, from seconds or from ISO text."""
+    seconds, own = parse_iso(graph, x) if is_text(variable) else (graph.cast(x, np.float64), None)
+    if (calendar := column.calendar) is None:
         return [seconds]
-    local = graph.node("Add", seconds, _offsets(graph, seconds, column.calendar))
-    return [seconds, *(_values(graph, part, local) for part in parts_of(column.calendar))]
-
-
-def _offsets(graph: Graph, seconds: Tensor, calendar: Calendar) -> Tensor | float:
+    local = seconds
     if calendar.zone:
         changes, offsets = clock_changes(calendar.zone)
-        return graph.node("Gather", offsets, count_reached(graph, seconds, changes))
-    return calendar.offsets[0] if calendar.offsets else 0.0
+        ahead = graph.node("Gather", offsets, count_reached(graph, seconds, changes))
+        local = graph.node("Add", seconds, ahead)
+    elif calendar.offsets:
+        local = graph.node("Add", seconds, _unnamed_offsets(graph, own, column, *calendar.offsets))
+    return [seconds, *(_values(graph, part, local) for part in parts_of(calendar))]
+
+
+def _unnamed_offsets(
+    graph: Graph, own: Tensor | None, column: Column, low: float, high: float
+) -> Tensor | float:
+    if own is None:
+        if low != high:
+            raise ValueError(
+                f"Column {column.name!r} had UTC offsets but no named zone in training, so seconds "
+                "do not tell its local time. Give it as ISO text"
+            )
+        return low
+    # Offsets are whole quarters of an hour, so the model's rule can be a table.
+    quarters = np.arange(-DAY, DAY, HOUR / 4)
+    table = np.where(is_local(quarters, low, high), quarters, low)
+    return graph.node("Gather", np.append(low, table), count_reached(graph, own, quarters))
 
 
 def _values(graph: Graph, part: Part, local: Tensor) -> Tensor:

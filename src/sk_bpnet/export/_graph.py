@@ -41,6 +41,12 @@ class Graph:
         self._add("TopK", [x, self._constant(np.array([n_columns]))], outputs, {"largest": 0})
         return outputs[0]
 
+    def split(self, text: Tensor, delimiter: str) -> Tensor:
+        """Cut strings into pieces along a new last axis; at white space if the delimiter is ""."""
+        outputs: list[Tensor] = list(map(self._scope.get_unique_variable_name, ["pieces", "count"]))
+        self._add("StringSplit", [text], outputs, {"delimiter": delimiter})
+        return outputs[0]
+
     def read(self, variables: Sequence[Variable]) -> Tensor:
         """Join variables into one float64 matrix."""
         return self.node("Concat", *(self.cast(x.full_name, np.float64) for x in variables), axis=1)

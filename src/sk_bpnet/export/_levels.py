@@ -9,6 +9,7 @@ from skl2onnx.common.data_types import Int64TensorType, UInt64TensorType
 
 from .._encoding.categories import CategoryReader
 from .._encoding.column import Column
+from .._encoding.spellings import is_large
 from .._typing import Array
 from .._validation.cells import Kind, Level, plain_number
 from .._validation.columns import Coded
@@ -22,6 +23,12 @@ _RESPELLED_LEVELS = 256
 def has_text_levels(column: Column) -> bool:
     """Tell whether a column must be sent as strings."""
     return any(isinstance(level, str) for level in column.levels)
+
+
+def has_close_codes(column: Column) -> bool:
+    """Tell whether float64 would merge two of a column's levels."""
+    large = list(filter(is_large, column.levels))
+    return len(set(map(float, large))) < len(large)
 
 
 def level_codes(graph: Graph, x: Tensor, variable: Variable, column: Column) -> Tensor:
