@@ -1,0 +1,89 @@
+"""Text is read if it can mean only one thing, and refused by name if it could mean several."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy import nan
+from numpy.testing import assert_array_equal
+
+from sk_bpnet._encoding.learning import learn_schema
+from sk_bpnet._validation.cells import Kind
+from sk_bpnet._validation.frames import as_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+DAYS = pd.date_range("2021-01-01 08:30", periods=100, freq="1447min")
+
+
+def learn(cells, named=()):
+    return learn_schema(as_table(pl.DataFrame({"a": list(cells)})), np.ones(len(cells)), named)
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "values"),
+    [
+        (["1.5", " ", "-2e3", " 7 ", None], Kind.NUMBER, [1.5, nan, -2000, 7, nan]),
+        (["1", "2", ""], Kind.NUMBER, [1, 2, nan]),
+        ([f"{k}.5" for k in range(20)], Kind.NUMBER, np.arange(20) + 0.5),
+        (["1970-01-02", " ", "1970-02"], Kind.DATE, [86400, nan, 31 * 86400]),
+        (["1970-01-01T00:01:01.5Z", "1970-01-01 02:00 +0100"], Kind.DATE, [61.5, 3600]),
+    ],
+)
+def test_what_can_mean_only_one_thing_is_read(cells, kind, values):
+    schema, blocks = learn(cells)
+    assert schema.columns[0].kind is kind
+    assert_array_equal(blocks[0].values[:, 0], values)
+    for cell, value in zip(cells, values, strict=True):
+        assert_array_equal(schema.read(as_table([[cell]]))[0].values, [[value]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "cell"),
+    [(["1.5", " "], "1,5"), (["2021-01-01"], "03/04/2021"), (["2021-01-01"], "2021-02-30")],
+)
+def test_a_later_cell_that_cannot_be_read_is_shown(cells, cell):
+    with pytest.raises(ValueError, match=f"Column 'a' .*'{cell}'"):
+        learn(cells)[0].read(as_table([[cell]]))
+
+
+FORMATS = ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%b %d, %Y", "%d %B %Y"]
+FORMATS += ["%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%m/%d/%Y %I:%M %p", "%Y-W%W", "%c"]
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize(
+    ("cells", "what"),
+    [
+        *[(DAYS.strftime(pattern), "dates") for pattern in FORMATS],
+        ([*DAYS.strftime("%Y-%m-%d"), "unknown"], "dates"),
+        (DAYS.strftime("%H:%M"), "times"),
+        *[
+            ([pattern.format(k) for k in range(40)], "numbers")
+            for pattern in ["{}", "{}kg", "USD {}", "R$ {},50", "{} km/h", "{} m2", "{} sq ft"]
+        ],
+        ([f"{k} {'year' if k % 2 else 'months'}" for k in range(40)], "numbers"),
+    ],
+)
+def test_other_dates_and_amounts_are_refused(cells, what, repeats):
+    with pytest.raises(ValueError, match=f"'a' holds {what} as text.*categorical_features"):
+        learn(list(cells) * repeats)
+    assert learn(cells, ["a"])[0].columns[0].kind is Kind.CATEGORY
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["36 months", "60 months"],
+        ["1", "2", "3"],
+        ["03/04/2021", "03/05/2021"],
+        [f"{hour:02}:00" for hour in range(24)],
+        [f"{k:05}" for k in range(0, 40000, 1000)],
+        [f"{row}{seat}" for row in range(1, 20) for seat in "ABCDEF"],
+        [f"{1000 + k} {chr(65 + k % 26)}X" for k in range(40)],
+        [f"{k // 9}.{k % 9}.{k % 4}" for k in range(40)],
+        [f"{2000 + k}-{k + 1:02}" for k in range(22)],
+        *[[pattern.format(k) for k in range(40)] for pattern in ["s{}", "SKU {}", "Market {}"]],
+    ],
+)
+def test_codes_and_a_few_amounts_are_categories(cells):
+    assert len(learn(cells * 5)[0].columns[0].levels) == len(cells)
