@@ -26,6 +26,8 @@ def fitted_attributes(checkpoint: Checkpoint) -> dict[str, Any]:
         "loss_curve_": curves.loss,
         "learning_rate_curve_": curves.learning_rate,
         "validation_loss_curve_": curves.validation_loss,
+        "holdout_loss_curve_": curves.holdout_loss,
+        "n_networks_": len(checkpoint.committee.members),
         "best_iter_": report.best_iter,
         "n_iter_": report.n_iter,
         "stop_reason_": report.stop_reason,

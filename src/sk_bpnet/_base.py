@@ -19,13 +19,16 @@ from ._parameters.textbook import TEXTBOOK
 from ._persistence.state import dump_estimator, load_estimator
 from ._training import fitting
 from ._training.checkpoint import Checkpoint
-from ._training.fitting import Call, Examples
+from ._training.reading import Call, Examples
 from ._typing import Array
 from ._validation.table import open_table
 
 
 class BaseNetwork(BaseEstimator):  # type: ignore[misc]
     """A network trained by back-propagation with momentum."""
+
+    # Groups that are routed to a splitter suit the model too, so they need no request.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     _head_type: ClassVar[type[Head]]
     _checkpoint: Checkpoint
@@ -58,6 +61,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        groups: ArrayLike | None = None,
         X_val: object = None,
         y_val: ArrayLike | None = None,
         sample_weight_val: ArrayLike | None = None,
@@ -73,6 +77,9 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
             regressor the real values.
         sample_weight : array-like of shape (n_samples,), default=None
             Non-negative weights on any scale. Zero drops a row.
+        groups : array-like of shape (n_samples,), default=None
+            A label for each row's customer, patient or site. Rows with the same label are held
+            out together, and count as less evidence the more their targets agree.
         X_val : {array-like, frame, sparse matrix} of shape (n_val, n_features), default=None
             Rows for ``early_stopping`` to watch, in place of a share of ``X``.
         y_val : array-like of shape (n_val,) or (n_val, n_outputs), default=None
@@ -95,7 +102,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
         ConvergenceWarning
             If training blew up yet stayed finite, learned nothing, or a layer's units died.
         """
-        examples = Examples(X, y, sample_weight)
+        examples = Examples(X, y, sample_weight, groups)
         validation = Examples(X_val, y_val, sample_weight_val)
         return self._publish(fitting.fit(self._call(streams=False), examples, validation))
 

@@ -14,6 +14,7 @@ from ._model.heads import Labels
 from ._parameters.docstrings import with_shared_docs
 from ._parameters.settings import Auto, ClassWeight, Init
 from ._training import fitting
+from ._training.reading import Examples
 from ._typing import Array
 from ._validation.targets import check_labels, given_classes
 
@@ -68,8 +69,9 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (128, 80),
+        hidden_layer_sizes: int | Sequence[int] | Auto = "auto",
         *,
+        n_networks: int | Auto = "auto",
         activation: Literal["relu", "sigmoid", "logistic", "tanh"] = "relu",
         alpha: float = 1.0,
         mc: float = 0.8,
@@ -138,7 +140,7 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
             classes = given_classes(classes, self.classes_ if call.earlier else None)
         elif not call.earlier and check_labels(y, "y").ndim == 1:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        examples = fitting.Examples(X, y, sample_weight)
+        examples = Examples(X, y, sample_weight)
         return self._publish(fitting.partial_fit(call, examples, classes))
 
     def predict(self, X: object) -> Array:

@@ -15,6 +15,7 @@ from ._model.real_head import Real
 from ._parameters.docstrings import with_shared_docs
 from ._parameters.settings import Auto, Init
 from ._training import fitting
+from ._training.reading import Examples
 from ._typing import Array
 
 
@@ -71,8 +72,9 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (128, 80),
+        hidden_layer_sizes: int | Sequence[int] | Auto = "auto",
         *,
+        n_networks: int | Auto = "auto",
         activation: Literal["relu", "sigmoid", "logistic", "tanh"] = "relu",
         alpha: float = 0.6,
         mc: float = 0.8,
@@ -147,7 +149,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         self : BPRegressor
             The fitted estimator.
         """
-        examples = fitting.Examples(X, y, sample_weight)
+        examples = Examples(X, y, sample_weight)
         return self._publish(fitting.partial_fit(self._call(streams=True), examples, None))
 
     def predict(self, X: object) -> Array:

@@ -1,142 +1,153 @@
-"""Which input units each column of a raw table gets."""
+"""Which inputs of the network each feature of a raw table gets."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array
+from .._kernels.records import HIGH, IS_LEVEL, LOW, NARROW, SLOPE, Lookup
+from .._typing import Array, FloatType
 from .._validation.cells import Kind
+from .bins import Bins, plan_bins
 from .column import Column
-from .schema import Block
-from .sketch import Sketch
+from .lookup import lookup_of
 
-# A piece lets the first layer bend a column at a place of its own. It needs rows to learn from,
-# and it takes as much time as a column.
-_ROWS_PER_PIECE = 100  # of one column
-_ROWS_PER_ANY_PIECE, _MOST_PIECES = 12, 288  # of all columns together
-_MOST_CUT_COLUMNS = _MOST_PIECES // 3  # two pieces each would treble the work for little
-_PIECE_SIZE = 3.0  # the length of the vector that a column's pieces climb together
-_END_PIECE = 0.25  # the least share of a column's range that an open-ended piece spans
-_NARROWEST = 1e-3  # a steeper piece would magnify the rounding of float32 cells
 _RAREST = 1e-3  # added to a flag's variance, which bounds the size of a very rare one
+FLAG = math.sqrt(2)
+# From so many inputs, a feature is quicker to look up than to multiply.
+_FEWEST_BINS_LOOKED_UP, _FEWEST_FLAGS_LOOKED_UP = 4, 3
 
 
-class Input(NamedTuple):
-    """One input: ``clip(cell, low, high) * slope + shift``, or ``gap`` for a missing value.
+@dataclass(frozen=True)
+class InputPlan:
+    """All the inputs. Those that are looked up come first, and among them the numbers'.
 
-    For a level, ``low <= cell <= high`` takes the place of the clipped cell.
+    An input is ``clip(x, low, high) * slope + shift`` of its feature's scaled value, or has a value
+    of its own where that is missing. For a level, ``low <= x <= high`` replaces the clipped value.
     """
 
-    name: str
-    source: int
-    low: float = -np.inf
-    high: float = np.inf
-    slope: float = 1.0
-    shift: float = 0.0
-    gap: float = 0.0
-    is_level: bool = False
+    names: list[str]
+    sources: Array  # the feature of each
+    shapes: Array  # a row for each: low, high, slope, shift, missing, is_level
+    n_looked_up: int
+
+    def rules(self, dtype: FloatType) -> tuple[Array, Array, Lookup]:
+        """Return the sources and the shapes of the multiplied inputs, and the others' lookup."""
+        if dtype not in self._rules:
+            n = self.n_looked_up
+            lookup = lookup_of(self.sources[:n], self.shapes[:n], dtype)
+            self._rules[dtype] = self.sources[n:], self.shapes[n:], lookup
+        return self._rules[dtype]
+
+    @cached_property
+    def _rules(self) -> dict[FloatType, tuple[Array, Array, Lookup]]:
+        return {}
+
+    @cached_property
+    def kindred(self) -> Array:
+        """A number that a feature's bins share, and another that its other inputs do."""
+        is_bin = (self.shapes[:, LOW] < self.shapes[:, HIGH]) & np.isfinite(self.shapes[:, LOW])
+        return np.asarray(2 * self.sources + (is_bin & (self.shapes[:, IS_LEVEL] == 0)))
+
+    @property
+    def typical_size(self) -> float:
+        """The root mean square of the features' first inputs, counting none above a z-score."""
+        slopes = self.shapes[np.unique(self.sources, return_index=True)[1], SLOPE]
+        return float(np.sqrt(np.mean(np.minimum(slopes, 1) ** 2)))
 
 
-class InputPlan(NamedTuple):
-    """All the inputs, by field."""
+ONE_TO_ONE = InputPlan([], np.empty(0, np.intp), np.empty((0, 6)), 0)
+
+
+class Budget(NamedTuple):
+    """What decides how finely numbers are cut."""
+
+    evidence: float  # distinct rows, times what each target tells
+    width: int  # of the first layer
+
+
+class _Inputs(NamedTuple):
+    """Some inputs of one feature."""
 
     names: list[str]
-    sources: Array
+    source: int
     shapes: Array
 
 
-class Distributions(NamedTuple):
-    """What is known of each numeric column."""
-
-    heights: Array  # its cells at the sketch's knots
-    shares: Array  # of the rows, at each knot
-    sizes: Array  # a factor on its inputs
-    n_bins: Array
-
-
-def count_bins(sketch: Sketch, n_rows: float) -> Array:
-    """Return how many pieces each column can afford."""
-    n_segments = np.count_nonzero(np.diff(sketch.knots), axis=1)
-    n_columns = max(1, int(np.count_nonzero(n_segments > 1)))
-    if n_columns > _MOST_CUT_COLUMNS:
-        return np.zeros(len(n_segments), np.intp)
-    in_all = min(round(n_rows) // _ROWS_PER_ANY_PIECE, _MOST_PIECES)
-    most = min(round(n_rows) // _ROWS_PER_PIECE, in_all // n_columns)
-    return np.asarray(np.minimum(n_segments, most))
-
-
 def plan_inputs(
-    columns: Sequence[Column], blocks: Sequence[Block], weights: Array, numbers: Distributions
+    features: Sequence[Column], scaled: Array, samples: Array, sizes: Array, budget: Budget
 ) -> InputPlan:
-    """Plan the inputs, column by column."""
-    gaps, first_columns, units = np.zeros(len(columns)), {}, list[Input]()
-    for block in blocks:
-        gaps[block.columns] = _gap_weights(block.values, weights) / weights.sum()
-        first_columns[int(block.columns[0])] = block.values[:, 0]
-    for j, column in enumerate(columns):
-        if column.kind is Kind.CATEGORY:
-            units += _levels(column, j, first_columns[j], weights)
-        elif column.kind is not Kind.LEFT_OUT:
-            units.append(Input(column.name, j, slope=numbers.sizes[j]))
-        if numbers.n_bins[j] > 1:
-            units += _pieces(column.name, j, numbers)
-        if gaps[j] and column.sources == (j,):  # a derived feature shares its column's flag
-            off, on = _flag_values(gaps[j])
-            units.append(Input(f"{column.name} is missing", j, 0, 0, 0, shift=off, gap=on))
-    names, sources, *shapes = zip(*units, strict=True)
-    return InputPlan(list(names), np.array(sources, np.intp), np.array(shapes, np.float64).T.copy())
+    """Plan the inputs from the ``samples`` of a scaled table; ``sizes`` are factors on them."""
+    counts = np.bincount(samples, minlength=len(scaled)) / len(samples)
+    missing = _missing_shares(scaled, counts)
+    is_number = [f.kind not in (Kind.CATEGORY, Kind.BOOLEAN, Kind.LEFT_OUT) for f in features]
+    bins = plan_bins(scaled, samples, np.flatnonzero(is_number), *budget)
+    binned, flagged, multiplied = list[_Inputs](), list[_Inputs](), list[_Inputs]()
+    can_look_up = budget.width > NARROW
+    for j, feature in enumerate(features):
+        if feature.kind is Kind.CATEGORY:
+            own = _flags(feature, j, scaled[:, j], counts)
+            is_many = can_look_up and len(own.names) >= _FEWEST_FLAGS_LOOKED_UP
+            (flagged if is_many else multiplied).append(own)
+        elif feature.kind is not Kind.LEFT_OUT:
+            own = _score_and_bins(feature.name, j, bins.get(j), sizes[j])
+            is_many = can_look_up and len(own.names) > _FEWEST_BINS_LOOKED_UP
+            (binned if is_many else multiplied).append(own)
+        # A derived feature shares its column's flag.
+        if missing[j] and feature.kind is not Kind.LEFT_OUT and feature.sources == (j,):
+            off, on = _flag_values(missing[j])
+            shapes = np.array([[0, 0, 0, off, on, False]])
+            multiplied.append(_Inputs([f"{feature.name} is missing"], j, shapes))
+    return _joined(binned + flagged, multiplied)
 
 
-def _gap_weights(values: Array, weights: Array) -> Array:
-    totals = np.zeros(values.shape[1])
-    if values.dtype.kind == "f":
-        for j in np.flatnonzero(np.isnan(values.max(axis=0))):
-            totals[j] = weights[np.isnan(values[:, j])].sum()
-    return totals
+def _joined(looked_up: list[_Inputs], multiplied: list[_Inputs]) -> InputPlan:
+    parts = looked_up + multiplied
+    sources = np.repeat([part.source for part in parts], [len(part.names) for part in parts])
+    return InputPlan(
+        [name for part in parts for name in part.names],
+        sources.astype(np.intp),
+        np.vstack([part.shapes for part in parts]),
+        sum(len(part.names) for part in looked_up),
+    )
 
 
-def _flag_values(share: float) -> tuple[float, float]:
+def _missing_shares(scaled: Array, counts: Array) -> Array:
+    shares = np.zeros(scaled.shape[1])
+    for j in np.flatnonzero(np.isnan(scaled.max(axis=0))):
+        shares[j] = counts[np.isnan(scaled[:, j])].sum()
+    return shares
+
+
+def _flag_values(share: Array) -> tuple[Array, Array]:
     """Return a flag's values when off and on: centred, and half way to a z-score in size.
 
     A full z-score would let the network learn the few rows of a rare level by heart.
     """
-    size = math.sqrt(2) * math.pow(share * (1 - share) + _RAREST / 4, -0.25)
+    size = FLAG * (share * (1 - share) + _RAREST / 4) ** -0.25
     return -size * share, size * (1 - share)
 
 
-def _levels(column: Column, j: int, codes: Array, weights: Array) -> Iterator[Input]:
-    """Give a flag to each level, and one to the pooled ones if training has any."""
-    known = ~np.isnan(codes)
-    common = column.levels[: column.n_common]
-    pooled = np.minimum(codes[known], len(common)).astype(np.intp)
-    totals = np.bincount(pooled, weights[known], len(common) + 1)
-    names = [f"{column.name} = {level}" for level in common] + [f"{column.name} is rare"]
-    for code, share in enumerate((totals / weights.sum()).tolist()):
-        if share or not common:
-            off, on = _flag_values(share)
-            high = code if code < len(common) else np.inf
-            yield Input(names[code], j, code, high, on - off, off, gap=off, is_level=True)
+def _flags(feature: Column, j: int, codes: Array, counts: Array) -> _Inputs:
+    """Give a flag to each common level, and one to all the others if training has any."""
+    n_common, known = feature.n_common, ~np.isnan(codes)
+    pooled = np.minimum(codes[known], n_common).astype(np.intp)
+    shares = np.bincount(pooled, counts[known], n_common + 1)
+    names = [f"{feature.name} = {level}" for level in feature.levels[:n_common]]
+    if shares[-1] or not n_common:
+        names.append(f"{feature.name} is rare")
+    lows, (off, on) = np.arange(len(names)), _flag_values(shares[: len(names)])
+    highs = np.where(lows < n_common, lows, np.inf)
+    return _Inputs(names, j, np.column_stack([lows, highs, on - off, off, off, np.ones(len(lows))]))
 
 
-def _pieces(name: str, j: int, numbers: Distributions) -> Iterator[Input]:
-    """Cut a column at some of its knots, with an input that rises over each part.
-
-    The outer two go on rising, so that a trend continues past the data.
-    """
-    used = numbers.shares[j] > 0
-    heights, shares = numbers.heights[j, used], numbers.shares[j, used]
-    places = np.rint(np.linspace(0, len(heights) - 1, numbers.n_bins[j] + 1)).astype(np.intp)
-    cuts = np.unique(heights[places])
-    if (count := len(cuts) - 1) < 2:
-        return
-    lows, highs, least = cuts[:-1].copy(), cuts[1:].copy(), _END_PIECE * (cuts[-1] - cuts[0])
-    highs[0], lows[-1] = max(highs[0], cuts[0] + least), min(lows[-1], cuts[-1] - least)
-    slopes = (
-        numbers.sizes[j] * _PIECE_SIZE / math.sqrt(count) / np.maximum(highs - lows, _NARROWEST)
-    )
-    shifts = -slopes * (shares @ heights[:, None].clip(lows, highs))
-    lows[0], highs[-1] = -np.inf, np.inf
-    for k, shape in enumerate(np.column_stack([lows, highs, slopes, shifts]).tolist(), 1):
-        yield Input(f"{name}, piece {k} of {count}", j, *shape)
+def _score_and_bins(name: str, j: int, bins: Bins | None, size: float) -> _Inputs:
+    count = len(bins.lows) if bins else 0
+    shapes = np.zeros((1 + count, 6))
+    shapes[0, :3] = -np.inf, np.inf, size
+    if bins:
+        shapes.T[:4, 1:] = bins.lows, bins.highs, size * bins.slopes, size * bins.shifts
+    return _Inputs([name, *(f"{name}, bin {k + 1} of {count}" for k in range(count))], j, shapes)

@@ -28,6 +28,15 @@ def unscaled(n_columns: int, squash: float | None) -> Scales:
     return straight(np.zeros(n_columns), np.ones(n_columns), squash)
 
 
+def with_unscaled(scales: Scales, n_columns: int) -> Scales:
+    """Append columns that pass unchanged."""
+    more = unscaled(n_columns, None)._replace(
+        knots=np.zeros((n_columns, scales.knots.shape[1])),
+        gains=np.zeros((n_columns, scales.gains.shape[1])),
+    )
+    return Scales(*map(np.concatenate, zip(scales, more, strict=True)))
+
+
 def broken(sketch: Sketch, is_code: Array, squash: float | None) -> Scales:
     """Return the sketch's lines. A category's code has no knots there, and passes unchanged."""
     (heights, slopes), lengths = sketch.line(), np.diff(sketch.knots)

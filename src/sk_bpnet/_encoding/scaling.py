@@ -1,21 +1,20 @@
 """Apply the columns' scales, in float64 up to the squash."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from .. import _kernels
 from .._kernels import PAD
-from .._kernels.records import RawInputs, Room, Scales, SparseInputs
+from .._kernels.records import DenseInputs, Lookup, RawInputs, Room, Scales, SparseInputs
 from .._kernels.tiles import MOST_TILE_ROWS, chunk_rows, for_kernel, padded
 from .._parallel import for_each_chunk
 from .._typing import Array, Csr, FloatType
 from .scales import unscaled
 from .schema import Block
 
-Plan: TypeAlias = tuple[Array, Array]  # the sources and the shapes of the input units
 _PATCH = 64  # rows and columns at a time, which fit in the first cache
 _COUNTING = np.arange(_PATCH)
 _CELLS_FOR_A_THREAD = 2**19
@@ -41,13 +40,27 @@ def dense(
     return scaled
 
 
+def locate(inputs: DenseInputs) -> None:
+    """Replace the scaled values of the looked-up numbers by their places among the knots."""
+    values, lookup = inputs.values, inputs.lookup
+    if lookup.n_binned:
+        step, n_threads = chunk_rows(lookup.n_binned), values.size // _CELLS_FOR_A_THREAD
+        for_each_chunk(
+            lambda rows: _kernels.locate(lookup, values[rows]), len(values), step, n_threads
+        )
+
+
 def raw(
-    blocks: Sequence[Block], rows: slice, scales: Scales, dtype: FloatType, plan: Plan
+    blocks: Sequence[Block],
+    rows: slice,
+    scales: Scales,
+    dtype: FloatType,
+    rules: tuple[Array, Array, Lookup],
 ) -> RawInputs:
     """Return some rows as they are, with all that it takes to make inputs of them."""
     values = _joined(blocks, rows, len(scales.tails), dtype)
     room = np.empty((PAD, min(padded(len(values)), MOST_TILE_ROWS)), values.dtype)
-    return RawInputs(values, *plan, scales, room, np.array([True]))
+    return RawInputs(values, *rules, scales, room, np.array([True]))
 
 
 def _joined(blocks: Sequence[Block], rows: slice, n_columns: int, dtype: FloatType) -> Array:

@@ -12,6 +12,7 @@ from .._typing import Array
 from .schema import Block
 
 N_KNOTS = 33
+_TIE_SHARE = 1 / 8
 # No segment may be more than this many times as long as it would be in a normal column.
 _LONGEST = 4
 _RANK_SHARE = 0.5  # in a column that has segments of twice that length
@@ -54,7 +55,9 @@ class Sketch(NamedTuple):
         def summarise(which: slice) -> None:
             for columns, values in parts[which]:
                 own = np.zeros((2, len(columns), N_KNOTS))
-                _kernels.summarise(*self._sorted(columns, values, weights, is_even), *own)
+                _kernels.summarise(
+                    *self._sorted(columns, values, weights, is_even), _TIE_SHARE, 1.0, *own
+                )
                 knots[columns], masses[columns] = own
 
         for_each_chunk(summarise, len(parts), 1, len(weights) * len(knots) // _CELLS_FOR_A_THREAD)

@@ -10,18 +10,21 @@ Two layouts run through it:
 """
 
 from .columns import encode, observe_cells, observe_rows, project, summarise
-from .epochs import mean_loss, train
-from .passes import propagate
+from .epochs import stop_after, train
+from .lookup import locate
+from .passes import propagate, score
 from .simd.lanes import PAD
 
 __all__ = [
     "PAD",
     "encode",
-    "mean_loss",
+    "locate",
     "observe_cells",
     "observe_rows",
     "project",
     "propagate",
+    "score",
+    "stop_after",
     "summarise",
     "train",
 ]

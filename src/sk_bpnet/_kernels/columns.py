@@ -12,9 +12,6 @@ from .simd.views import view
 
 # Values this close, relative to their size, differ only by rounding.
 _ROUNDING = 8 * np.finfo(np.float64).eps
-# When knots are placed, no one value counts for more than this share of a column. So a flood of
-# zeros or of a sentinel leaves knots for the other values, and still gets one itself.
-_TIE_SHARE = 1 / 8
 _MISSING_KEY = -np.pi  # what a missing value counts as when rows are sorted; no likely cell
 
 
@@ -47,16 +44,20 @@ def observe_cells(moments: Array, columns: Array, values: Array, weights: Array)
 
 
 @kernel
-def summarise(values: Array, weights: Array, knots: Array, masses: Array) -> None:
+def summarise(
+    values: Array, weights: Array, tie_share: float, tails: float, knots: Array, masses: Array
+) -> None:
     """Stand in for each row of sorted ``values``, NaN last, by a few of them with masses.
 
-    The knots are all the distinct values if they fit. Otherwise they are quantiles, closer in
-    the tails, and each takes half of the mass that lies between it and the next.
+    The knots are all the distinct values if they fit. Otherwise they are quantiles, and each takes
+    half of the mass that lies between it and the next. With ``tails`` at 1, not 0, they lie closer
+    in the tails. In placing them no value counts for more than ``tie_share`` of the column, so a
+    flood of zeros or of a sentinel leaves knots for the other values, and still gets one itself.
     """
     n_knots = knots.shape[1]
     for j in range(len(values)):
         n_distinct, whole = _merge_ties(values[j], weights[j])
-        cap, capped = whole * _TIE_SHARE, 0.0
+        cap, capped = whole * tie_share, 0.0
         for i in range(n_distinct):
             capped += min(weights[j, i], cap)
         count, level, passed, between, goal = 0, 0, 0.0, 0.0, 0.0
@@ -71,7 +72,8 @@ def summarise(values: Array, weights: Array, knots: Array, masses: Array) -> Non
             while goal < passed:
                 level += 1
                 share = level / (n_knots - 1)
-                goal = capped * share * share * (3 - 2 * share) if share < 1 else np.inf
+                curved = capped * share * share * (3 - 2 * share)
+                goal = tails * curved + (1 - tails) * capped * share if share < 1 else np.inf
         for k in range(max(count, 1), n_knots):
             knots[j, k] = knots[j, k - 1]
 

@@ -57,23 +57,24 @@ def _adapt(watch: Watch, run: Run, team: Team, steps: int, before: float, after:
     return before
 
 
-@inlined
-def _out_of_patience(watch: Watch, run: Run, loss: float) -> bool:
-    """Count stale epochs as ``MLPClassifier`` does."""
-    progress = run.progress[0]
-    stale = loss > progress.lowest_watched - watch.tol
-    progress.stale_epochs = progress.stale_epochs + 1 if stale else 0
-    progress.lowest_watched = min(loss, progress.lowest_watched)
-    return bool(progress.stale_epochs > watch.patience)
+@kernel
+def stop_after(watch: Watch, progress: Array, loss: float, mean_sse: float) -> int:
+    """Return which stop an epoch fires, if any. Stale epochs count as in ``MLPClassifier``."""
+    now = progress[0]
+    if mean_sse <= watch.mean_sse_goal:
+        return SSE_GOAL
+    now.stale_epochs = now.stale_epochs + 1 if loss > now.lowest_watched - watch.tol else 0
+    now.lowest_watched = min(loss, now.lowest_watched)
+    return NO_CHANGE if now.stale_epochs > watch.patience else RUNNING
 
 
 @inlined
-def _score(layout: Layout, weights: Array, data: Rows, work: Workspace) -> tuple[float, float]:
+def _score(
+    layout: Layout, weights: Array, data: Rows, rows: Array, work: Workspace
+) -> tuple[float, float]:
     """Return the loss and the SSE per row, without dropout."""
-    loss, sse = sweep(
-        layout, weights, data, data.sample_indices, work, Dropout(0.0, 0), weights[:0]
-    )
-    return loss / len(data.sample_indices), sse / len(data.sample_indices)
+    loss, sse = sweep(layout, weights, data, rows, work, Dropout(0.0, 0), weights[:0])
+    return loss / len(rows), sse / len(rows)
 
 
 @kernel
@@ -89,11 +90,14 @@ def train(
     work: Workspace,
     team: Team,
 ) -> int:
-    """Run an epoch for each row of ``run.curves``, until a stop fires; return which."""
+    """Run an epoch for each row of ``run.curves``, until a stop fires; return which.
+
+    An epoch takes the ``sample_indices``, which may leave some of the data's own out.
+    """
     progress, raw, model = run.progress[0], run.parameters[WEIGHTS], run.parameters[AVERAGE]
     objective = 0.0
     if watch.adaptive:
-        objective = _score(layout, raw, data, work)[0] + penalty_of(penalty, raw)
+        objective = _score(layout, raw, data, sample_indices, work)[0] + penalty_of(penalty, raw)
     for epoch in range(len(run.curves)):
         record, steps = run.curves[epoch], progress.steps
         record[RATE] = rule.alpha * progress.rate_factor
@@ -104,18 +108,20 @@ def train(
         if not np.isfinite(loss):
             return DIVERGED
         if watch.adaptive:
-            after = _score(layout, raw, data, work)[0] + penalty_of(penalty, raw)
+            after = _score(layout, raw, data, sample_indices, work)[0] + penalty_of(penalty, raw)
             objective = _adapt(watch, run, team, steps, objective, after)
         if len(validation.sample_indices):
-            loss = _score(layout, model, validation, work)[0]
+            loss = _score(layout, model, validation, validation.sample_indices, work)[0]
             record[VALIDATION_LOSS] = progress.validation_loss = loss
             if loss < progress.best_loss:
                 progress.best_loss, progress.best_epoch = loss, progress.epochs
                 copy_parameters(team, run.parameters, run.best, _NO_ROW)
-        if watch.mean_sse_goal >= 0 and _score(layout, model, data, work)[1] <= watch.mean_sse_goal:
-            return SSE_GOAL
-        if _out_of_patience(watch, run, loss):
-            return NO_CHANGE
+        mean_sse = np.inf
+        if watch.mean_sse_goal >= 0:
+            mean_sse = _score(layout, model, data, data.sample_indices, work)[1]
+        status = stop_after(watch, run.progress, loss, mean_sse)
+        if status != RUNNING:
+            return status
     return RUNNING
 
 
@@ -137,16 +143,9 @@ def _run_epoch(
     if rule.shuffle and rule.batch_size < len(order):
         order = work.order[: len(order)]
         _shuffle(sample_indices, order, key)
-        work.held[0] = 0  # the same place now has other rows
     for first in range(0, len(order), rule.batch_size):
         rows = order[first : first + rule.batch_size]
         loss += train_on_batch(layout, rule, penalty, run, data, rows, work, team, ~key, first)
         if not np.isfinite(loss):
             break
     return loss / len(order)
-
-
-@kernel
-def mean_loss(layout: Layout, weights: Array, data: Rows, work: Workspace) -> float:
-    """Return the loss per row."""
-    return _score(layout, weights, data, work)[0]

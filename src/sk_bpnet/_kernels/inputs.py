@@ -8,6 +8,7 @@ from .._typing import Array
 from .columns import scale
 from .jit import YES, by_type, helper, inlined, viewer
 from .layers import transposed_deltas
+from .lookup import find_rows, read, scatter, table_gradient, tabulate, to_places
 from .records import (
     HIGH,
     IS_LEVEL,
@@ -18,6 +19,7 @@ from .records import (
     SLOPE,
     DenseInputs,
     Layout,
+    Lookup,
     RawInputs,
     SparseInputs,
     Tile,
@@ -26,13 +28,13 @@ from .records import (
 from .simd.arithmetic import between
 from .simd.lanes import full, lane_count, load, store, where
 from .simd.matmul import gather
-from .simd.views import fill, layer_units, layer_weights, subvector, view
+from .simd.views import fill, layer_units, layer_weights, subvector, view, whole_vectors
 
 
 @viewer
 def _scaled_in(tile: Tile, inputs: DenseInputs | RawInputs, layout: Layout, n_rows: int) -> Array:
     """View a tile's scaled values, which are the inputs themselves if they match one to one."""
-    place = len(layout.sizes) if len(inputs.sources) else 0
+    place = len(layout.sizes) if len(inputs.sources) or layout.n_looked_up else 0
     return layer_units(layout, tile.units, place, inputs.values.shape[1], n_rows)
 
 
@@ -50,22 +52,48 @@ def _expand(scaled: Array, sources: Array, shapes: Array, units: Array) -> None:
             store(units, (i, b), where(x == x, own * slope + shift, gap))
 
 
+@viewer
+def _inputs_in(tile: Tile, layout: Layout, n_rows: int) -> Array:
+    return layer_units(layout, tile.units, 0, layout.sizes[0] - layout.n_looked_up, n_rows)
+
+
+@inlined
+def _look_up(lookup: Lookup, layout: Layout, tile: Tile, n_rows: int) -> None:
+    """Leave the looked-up sums in the spare memory, where ``layer_sums`` adds the others."""
+    if layout.n_looked_up:
+        sums = view(tile.spare, 0, n_rows, tile.table.sums.shape[1], layout.strides[0])
+        read(tile.table, lookup.n_binned, sums)
+
+
+def _begin_dense(
+    inputs: DenseInputs | RawInputs, layout: Layout, weights: Array, tile: Tile
+) -> None:
+    if layout.n_looked_up:
+        W = layer_weights(layout, weights, 0, layout.n_looked_up, tile.table.sums.shape[1])
+        tabulate(inputs.lookup, W, tile.table.sums)
+
+
+def _begin_sparse(inputs: SparseInputs, layout: Layout, weights: Array, tile: Tile) -> None:
+    """Do nothing: sparse inputs have no table."""
+
+
 def _enter_dense(
-    inputs: DenseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
+    inputs: DenseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_loaded: bool
 ) -> int:
-    if not is_held:
+    if not is_loaded:
         scaled, (height, n_features) = (
             _scaled_in(tile, inputs, layout, len(rows)),
             inputs.values.shape,
         )
         gather(view(inputs.values, 0, height, n_features, n_features), rows, scaled)
-        units = layer_units(layout, tile.units, 0, layout.sizes[0], len(rows))
-        _expand(scaled, inputs.sources, inputs.shapes, units)
+        _expand(scaled, inputs.sources, inputs.shapes, _inputs_in(tile, layout, len(rows)))
+        find_rows(inputs.lookup, scaled, tile.table)
+    _look_up(inputs.lookup, layout, tile, len(rows))
     return 0
 
 
 def _enter_raw(
-    inputs: RawInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
+    inputs: RawInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_loaded: bool
 ) -> int:
     scaled, (height, n_features) = _scaled_in(tile, inputs, layout, len(rows)), inputs.values.shape
     width = scaled.shape[1]
@@ -74,8 +102,10 @@ def _enter_raw(
         raw = view(inputs.room, 0, count, width, width)
         gather(view(inputs.values, first, height, count, n_features), rows, raw)
         inputs.all_finite[0] &= scale(inputs.scales, first, raw, scaled[first : first + count])
-    units = layer_units(layout, tile.units, 0, layout.sizes[0], len(rows))
-    _expand(scaled, inputs.sources, inputs.shapes, units)
+    _expand(scaled, inputs.sources, inputs.shapes, _inputs_in(tile, layout, len(rows)))
+    to_places(inputs.lookup, scaled)
+    find_rows(inputs.lookup, scaled, tile.table)
+    _look_up(inputs.lookup, layout, tile, len(rows))
     return 0
 
 
@@ -111,7 +141,7 @@ def _add_rows(sums: Array, i: int, factors: Array, W: Array, indices: Array) -> 
 
 
 def _enter_sparse(
-    inputs: SparseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_held: bool
+    inputs: SparseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_loaded: bool
 ) -> int:
     n_rows, width, one = len(rows), layout.strides[0], weights.dtype.type(1)
     W = layer_weights(layout, weights, 0, layout.sizes[0] + 1, width)
@@ -128,13 +158,36 @@ def _enter_sparse(
 
 
 def _leave_dense(
-    inputs: DenseInputs, layout: Layout, rows: Array, work: Workspace, gradient: Array, add: bool
+    inputs: DenseInputs,
+    layout: Layout,
+    rows: Array,
+    work: Workspace,
+    gradient: Array,
+    add: bool,
+    is_last: bool,
 ) -> None:
-    """Do nothing: in a tile, dense inputs are a layer like any other."""
+    """Pass the deltas, which ``layer_gradient`` has just transposed, down to the table."""
+    if not layout.n_looked_up:
+        return
+    table, width = work.tile.table, work.tile.table.sums.shape[1]
+    deltas = view(work.tile.spare, 0, len(rows), width, layout.strides[0])
+    for k in range(whole_vectors(layout.sizes[1], deltas), width, lane_count(deltas)):
+        for b in range(len(rows)):
+            store(deltas, (b, k), full(deltas, 0))  # the padding of a cache line
+    scatter(table, inputs.lookup.n_binned, deltas)
+    if is_last:
+        G = layer_weights(layout, gradient, 0, layout.sizes[0] + 1, width)
+        table_gradient(inputs.lookup, table.deltas, G)
 
 
 def _leave_sparse(
-    inputs: SparseInputs, layout: Layout, rows: Array, work: Workspace, gradient: Array, add: bool
+    inputs: SparseInputs,
+    layout: Layout,
+    rows: Array,
+    work: Workspace,
+    gradient: Array,
+    add: bool,
+    is_last: bool,
 ) -> None:
     G = layer_weights(layout, gradient, 0, layout.sizes[0] + 1, layout.strides[0])
     deltas = transposed_deltas(layout, 0, work.deltas, work.tile, len(rows))
@@ -155,6 +208,10 @@ def _leave_sparse(
             _add_row(G, inputs.indices[at], inputs.data[at], deltas, b, YES)
 
 
+# Prepare for a pass with these weights.
+begin: Callable[..., None] = by_type(
+    {DenseInputs: _begin_dense, RawInputs: _begin_dense, SparseInputs: _begin_sparse}
+)
 # Put rows into a tile, and return the layer that this fills: the inputs, or the sums above them.
 enter: Callable[..., int] = by_type(
     {DenseInputs: _enter_dense, RawInputs: _enter_raw, SparseInputs: _enter_sparse}

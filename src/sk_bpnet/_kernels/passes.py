@@ -3,13 +3,14 @@
 import numpy as np
 
 from .._typing import Array
-from .inputs import enter, leave
+from .inputs import begin, enter, leave
 from .jit import NO, helper, inlined, kernel
 from .layers import layer_errors, layer_gradient, layer_sums
 from .losses import compare, enter_targets
 from .records import NO_FLOOR, RELU, SOFTMAX, AnyInputs, Dropout, Layout, Rows, Tile, Workspace
 from .simd.arithmetic import random_key
 from .simd.lanes import full, lane_count, load, store
+from .simd.matmul import gather
 from .simd.views import fill, flat_units, layer_units, subvector, view
 from .units import activate, drop, softmax, times_slope
 
@@ -22,10 +23,10 @@ def _forward(
     rows: Array,
     tile: Tile,
     dropout: Dropout,
-    is_held: bool,
+    is_loaded: bool,
 ) -> int:
     """Fill the tile up to the output units' sums; return the lowest layer that it holds."""
-    lowest, n_rows = enter(inputs, layout, weights, rows, tile, is_held), len(rows)
+    lowest, n_rows = enter(inputs, layout, weights, rows, tile, is_loaded), len(rows)
     top, is_relu = len(layout.sizes) - 1, layout.activation == RELU
     for layer in range(lowest, top):
         values = flat_units(layout, tile.units, layer)
@@ -54,14 +55,6 @@ def _pass_back(
         drop(deltas, work.deltas.shape[1], n_rows, dropout.share, random_key(dropout.key, layer))
 
 
-@inlined
-def _hold(work: Workspace, rows: Array) -> bool:
-    """Note the tile's next rows; tell whether it has them already, as with a small full batch."""
-    before = work.held[0], work.held[1]
-    work.held[0], work.held[1] = rows.ctypes.data, len(rows)
-    return bool(before[0] == work.held[0] and before[1] == work.held[1])
-
-
 @helper
 def sweep(
     layout: Layout,
@@ -76,15 +69,17 @@ def sweep(
     loss, sse, top = 0.0, 0.0, len(layout.sizes) - 1
     if not len(rows):
         fill(gradient, 0.0)
+    begin(data.inputs, layout, weights, work.tile)
     for start in range(0, len(rows), work.tile.n_rows):
         if work.cancelled[0]:
             return np.nan, np.nan
         part, add = rows[start : start + work.tile.n_rows], start > 0
         dropout = Dropout(dropout.share, random_key(dropout.key, start))
-        is_held = _hold(work, part)
-        if not is_held:
+        is_loaded = work.is_loaded[0]
+        work.is_loaded[0] = work.keeps_rows
+        if not is_loaded:
             enter_targets(data, part, work)
-        lowest = _forward(layout, weights, data.inputs, part, work.tile, dropout, is_held)
+        lowest = _forward(layout, weights, data.inputs, part, work.tile, dropout, is_loaded)
         tile_loss, tile_sse = compare(layout, data, part, work)
         loss, sse = loss + tile_loss, sse + tile_sse
         if not len(gradient):
@@ -93,7 +88,8 @@ def sweep(
             layer_gradient(layout, layer, work.tile, work.deltas, len(part), gradient, add)
             if layer:
                 _pass_back(layout, weights, layer, len(part), work, dropout)
-        leave(data.inputs, layout, part, work, gradient, add)
+        is_last = start + len(part) == len(rows)
+        leave(data.inputs, layout, part, work, gradient, add, is_last)
     return loss, sse
 
 
@@ -116,6 +112,7 @@ def propagate(
     """
     size, stride = layout.sizes[layer], tile.units.shape[1]
     extra = out.shape[1] - size
+    begin(inputs, layout, weights, tile)
     for start in range(0, len(rows), tile.n_rows):
         part = rows[start : start + tile.n_rows]
         _forward(layout, weights, inputs, part, tile, Dropout(0.0, 0), NO)
@@ -132,3 +129,25 @@ def propagate(
         for b in range(len(part)):
             for j in range(len(wanted)):
                 out[np.uint64(start + b), j] = wanted[j, b]
+
+
+@kernel
+def score(
+    layout: Layout, data: Rows, rows: Array, work: Workspace, sums: Array
+) -> tuple[float, float]:
+    """Return the loss and SSE of the output ``sums`` for ``rows``, and put their deltas there."""
+    loss, sse, top = 0.0, 0.0, len(layout.sizes) - 1
+    work.is_loaded[0] = False
+    for start in range(0, len(rows), work.tile.n_rows):
+        count, width = min(work.tile.n_rows, len(rows) - start), sums.shape[1]
+        part, own = subvector(rows, start, count), view(sums, start * width, count, width, width)
+        enter_targets(data, part, work)
+        units = layer_units(layout, work.tile.units, top, width, count)
+        gather(own, subvector(layout.counting, 0, count), units)
+        tile_loss, tile_sse = compare(layout, data, part, work)
+        loss, sse = loss + tile_loss, sse + tile_sse
+        deltas = layer_units(layout, work.deltas, top, width, count)
+        for b in range(count):
+            for j in range(width):
+                own[b, j] = deltas[j, b]
+    return loss, sse

@@ -13,6 +13,7 @@ COUNT, MEAN, SQUARES = range(3)  # rows of a ``moments`` array
 WEIGHTS, VELOCITY, AVERAGE = range(3)  # rows of a ``parameters`` array
 LOSS, RATE, VALIDATION_LOSS = range(3)  # columns of a ``curves`` array
 LOW, HIGH, SLOPE, SHIFT, MISSING, IS_LEVEL = range(6)  # columns of a ``shapes`` array
+FEATURE, FIRST_INPUT, FIRST_ROW, LAST_PLACE = range(4)  # columns of ``Lookup.features``
 INPUT_BOUND = 1e18  # its square is still finite in float32
 NO_FLOOR = -np.inf
 NARROW = 4  # a layer of up to this many units is not worth padding to whole vectors
@@ -26,6 +27,8 @@ class Layout(NamedTuple):
     weight_starts: Array  # where it begins in the flat weights
     unit_starts: Array  # the row of a tile at which each layer begins; then the features' values
     counting: Array  # 0, 1, 2 and so on, for any layer or tile
+    n_looked_up: int  # the first inputs, which are not multiplied and take no room in a tile
+    block_sizes: Array  # each hidden layer's units per block, if blocks alone connect them
     activation: int
     link: int
     loss: int
@@ -51,12 +54,32 @@ class Room(NamedTuple):
     counting: Array
 
 
-class DenseInputs(NamedTuple):
-    """Scaled values, and how each input follows from one of them; no ``sources`` if one to one."""
+class Lookup(NamedTuple):
+    """The features whose inputs are looked up: first the binned numbers, then the categories."""
 
-    values: Array
-    sources: Array
+    features: Array  # a row for each, and one that marks their end
+    n_binned: int
+    knots: Array  # the scaled value at each table row
+    rises: Array  # by how much each input climbs over its bin or at its level; a score's slope
+    bases: Array  # its value before that
+
+
+class Table(NamedTuple):
+    """Memory for looking up the first layer."""
+
+    sums: Array
+    deltas: Array  # gathered at each of its rows over a batch
+    rows: Array  # which one each feature reads, for each row of a tile
+    fractions: Array  # how far a number is towards the next
+
+
+class DenseInputs(NamedTuple):
+    """A table's features, and how the inputs follow from them; by no rule if one to one."""
+
+    values: Array  # scaled, and for a binned feature that is looked up its place among the knots
+    sources: Array  # the feature of each multiplied input
     shapes: Array
+    lookup: Lookup
 
 
 class RawInputs(NamedTuple):
@@ -65,6 +88,7 @@ class RawInputs(NamedTuple):
     values: Array
     sources: Array
     shapes: Array
+    lookup: Lookup
     scales: Scales
     room: Array  # for some of a tile's columns, in the type of the values
     all_finite: Array  # its one element is cleared when a missing value or infinity passes
@@ -89,7 +113,7 @@ class Rows(NamedTuple):
 
     inputs: Inputs
     targets: Array  # one column if the outputs are exclusive, else one per unit
-    weights: Array  # each row's at one visit; they average 1 over the sample_indices
+    weights: Array  # each row's at one sample; they average 1 over an epoch
     sample_indices: Array  # the row numbers that make up an epoch
     sse_weights: Array  # of each output's squared errors
     loss_parameters: Array  # each output's quantile, or under the Poisson loss its gain
@@ -156,6 +180,7 @@ class Tile(NamedTuple):
     n_rows: int  # the most at a time
     units: Array
     spare: Array  # flat, for one layer's values with a row of data in each row
+    table: Table
 
 
 class Workspace(NamedTuple):
@@ -164,7 +189,8 @@ class Workspace(NamedTuple):
     tile: Tile
     deltas: Array
     wanted: Array  # for the tile's rows, a row of weights and then the columns of the targets
-    held: Array  # the address and the length of the row numbers that the tile was filled from
+    keeps_rows: bool  # whether the same rows pass each time, as with a small full batch
+    is_loaded: Array  # its one element is set once the tile holds those
     order: Array
     cancelled: Array  # another thread sets its one element to end the run
 

@@ -2,6 +2,7 @@
 
 import math
 from ctypes import addressof, c_char
+from functools import cache
 from typing import cast
 
 import numpy as np
@@ -9,11 +10,10 @@ from numpy.typing import DTypeLike
 
 from .._typing import Array
 from .passes import propagate
-from .records import IDENTITY, AnyInputs, Layout, SparseInputs, Tile
-from .simd.lanes import PAD
+from .records import FIRST_ROW, IDENTITY, AnyInputs, Layout, SparseInputs, Table, Tile
+from .simd.lanes import CACHE_LINE, PAD
 
 MOST_TILE_ROWS = 1024
-_CACHE_LINE = 64
 _CHUNK_CELLS = 2**16
 _FIRST_CACHE_CELLS = 4096  # what a tile may take of the first cache, beside its deltas
 _ENOUGH_ROWS = 64
@@ -31,11 +31,16 @@ def padded(size: int, spread: bool = False) -> int:
     return size + 16 if spread and size % 256 == 0 else size
 
 
+def whole_lines(size: int) -> int:
+    """Round up to whole cache lines of either float type."""
+    return size + -size % (CACHE_LINE // 4)
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
     """Allocate on a cache line: vector loads that straddle two take twice as long."""
-    memory = np.zeros(math.prod(shape) + _CACHE_LINE, dtype)
+    memory = np.zeros(math.prod(shape) + CACHE_LINE, dtype)
     return np.ndarray(
-        shape, dtype, memory, -addressof(c_char.from_buffer(cast(bytearray, memory))) % _CACHE_LINE
+        shape, dtype, memory, -addressof(c_char.from_buffer(cast(bytearray, memory))) % CACHE_LINE
     )
 
 
@@ -48,14 +53,33 @@ def make_tile(layout: Layout, inputs: AnyInputs, n_rows: int, dtype: DTypeLike) 
         n_rows = min(n_rows, 2 * PAD * -(-n_rows // (2 * PAD * n_turns)))
     stride, widest = padded(n_rows), max(PAD, *layout.strides.tolist())
     memory = aligned_zeros((height * stride + widest * (stride + 1),), dtype)
-    return Tile(
-        n_rows, memory[: height * stride].reshape(height, stride), memory[height * stride :]
-    )
+    units, spare = memory[: height * stride].reshape(height, stride), memory[height * stride :]
+    return Tile(n_rows, units, spare, _make_table(layout, inputs, stride, memory.dtype))
+
+
+def _make_table(
+    layout: Layout, inputs: AnyInputs, tile_stride: int, dtype: np.dtype[np.floating]
+) -> Table:
+    if not layout.n_looked_up or isinstance(inputs, SparseInputs):
+        return _no_table(dtype)
+    features, width = inputs.lookup.features, whole_lines(int(layout.sizes[1]))
+    sums, deltas = aligned_zeros((2, int(features[-1, FIRST_ROW]) + 1, width), dtype)
+    shape = len(features) - 1, tile_stride
+    return Table(sums, deltas, np.empty(shape, np.uint32), np.empty(shape, dtype))
+
+
+@cache
+def _no_table(dtype: np.dtype[np.floating]) -> Table:
+    empty = np.empty((0, 0), dtype)
+    return Table(empty, empty, np.empty((0, 0), np.uint32), empty)
 
 
 def _most_rows(layout: Layout, inputs: AnyInputs, height: int) -> int:
     """Keep a tile in the first cache, if that leaves enough rows to repay each weight's trip."""
-    wanted = max(_ENOUGH_ROWS, min(256, _FIRST_CACHE_CELLS // sum(layout.sizes.tolist())))
+    n_units = sum(layout.sizes.tolist()) - layout.n_looked_up
+    if layout.n_looked_up and not isinstance(inputs, SparseInputs):
+        n_units += 3 * len(inputs.lookup.features)  # a value, a row and a fraction
+    wanted = max(_ENOUGH_ROWS, min(256, _FIRST_CACHE_CELLS // n_units))
     if isinstance(inputs, SparseInputs) and len(inputs.offsets) > MOST_TILE_ROWS:
         wanted = MOST_TILE_ROWS  # each turn applies all the offsets
     n_weights = int(layout.weight_starts[-1])

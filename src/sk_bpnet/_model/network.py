@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .._kernels import PAD, records
 from .._kernels.records import Layout
-from .._kernels.tiles import MOST_TILE_ROWS, aligned_zeros, padded
+from .._kernels.tiles import MOST_TILE_ROWS, aligned_zeros, padded, whole_lines
 from .._typing import Array
 
 MAX_WEIGHTS = 200_000_000
@@ -34,7 +34,7 @@ _LOSSES = {
 
 @lru_cache(16)  # a stream asks at every call
 def make_layout(
-    sizes: tuple[int, ...], activation: str, link: str, loss: str, exclusive: bool
+    sizes: tuple[int, ...], n_looked_up: int, activation: str, link: str, loss: str, exclusive: bool
 ) -> Layout:
     """Lay out a network with ``sizes`` units per layer, inputs first."""
     count = sum((below + 1) * above for below, above in pairwise(sizes))
@@ -44,15 +44,20 @@ def make_layout(
             f"{count:,} weights, above the limit of {MAX_WEIGHTS:,}."
         )
     strides = [size if size <= records.NARROW else padded(size, spread=True) for size in sizes[1:]]
+    if n_looked_up:
+        strides[0] = whole_lines(strides[0])
     lengths = (padded((below + 1) * stride) for below, stride in zip(sizes, strides, strict=False))
     # The inputs come last in a tile, since sparse ones take no room there.
-    *upper, inputs, cells = 0, *accumulate(padded(size + 1) for size in (*sizes[1:], sizes[0]))
+    heights = *sizes[1:], sizes[0] - n_looked_up
+    *upper, inputs, features = 0, *accumulate(padded(size + 1) for size in heights)
     return Layout(
         np.array(sizes, np.intp),
         np.array(strides, np.intp),
         np.array([0, *accumulate(lengths)], np.intp),
-        np.array([inputs, *upper, cells], np.intp),
+        np.array([inputs, *upper, features], np.intp),
         np.arange(max(MOST_TILE_ROWS, *sizes[1:]) + PAD),
+        n_looked_up,
+        np.empty(0, np.intp),
         FUNCTIONS[activation],
         FUNCTIONS[link],
         _LOSSES[loss],
@@ -63,6 +68,12 @@ def make_layout(
 def n_weights(layout: Layout) -> int:
     """Count the weights and biases, without their padding."""
     return sum((below + 1) * above for below, above in pairwise(layout.sizes.tolist()))
+
+
+def row_work(layout: Layout, n_features: int) -> int:
+    """Estimate what a row's pass costs, in multiplications. A lookup takes about four."""
+    spared = max(layout.n_looked_up - 4 * n_features, 0)
+    return int(layout.weight_starts[-1] - spared * layout.strides[0])
 
 
 def layers_of(layout: Layout, weights: Array) -> list[Array]:
@@ -98,6 +109,15 @@ class Network(NamedTuple):
         own[:] = weights
         layers = layers_of(layout, own)
         return cls(layout, own, [layer[:-1] for layer in layers], [layer[-1] for layer in layers])
+
+    def blocked(self, block_sizes: Sequence[int]) -> Layout:
+        """Return a layout that skips all but such diagonal blocks, if the rest is still zero."""
+        for W, (height, width) in zip(self.coefs[1:], pairwise(block_sizes), strict=False):
+            corners = zip(range(0, len(W), height), range(0, W.shape[1], width), strict=False)
+            inside = sum(np.count_nonzero(W[i : i + height, j : j + width]) for i, j in corners)
+            if inside < np.count_nonzero(W):
+                return self.layout
+        return self.layout._replace(block_sizes=np.array(block_sizes, np.intp))
 
     def showing(self, coefs: Sequence[Array], intercepts: Sequence[Array]) -> "Network":
         """Return this network if those are its own views, else one with their values."""

@@ -1,20 +1,22 @@
 """Pass new rows through a fitted model, a chunk at a time."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from .._encoding import Source
+from .._encoding import Source, TableEncoder
 from .._encoding.scaling import stored_values
 from .._kernels.records import IDENTITY, SOFTMAX, RawInputs, SparseInputs
 from .._kernels.tiles import padded, unit_values
 from .._parallel import for_each_chunk
 from .._typing import Array, FloatType
-from .model import Model
-from .network import Network
+from .model import Model, layout_for
+from .network import Network, row_work
 
 _CHUNK_CELLS = 2**18  # so that a chunk's inputs stay in the second cache
 _CHUNK_WORK = 2**32  # multiplications, so that Ctrl-C need not wait
+_ROWS_FOR_BLOCKS = 128  # for fewer, to check the zeros takes longer than to multiply them
 _OWN_SHARE = 0.54  # of the caller's thread, which has a head start
 _WORK_FOR_A_THREAD = 2**23  # less takes about as long as waking one
 
@@ -22,12 +24,27 @@ _WORK_FOR_A_THREAD = 2**23  # less takes about as long as waking one
 def network_inputs(model: Model, source: Source) -> Array:
     """Return the input units' values."""
     if isinstance(source.parts, list):
-        return layer_values(model, source, 0)
+        return layer_values(_multiplying(model), source, 0)
     inputs = model.encoder.inputs(source, np.float64)
     assert isinstance(inputs, SparseInputs)
     values: Array = stored_values(inputs).toarray()
     values[:, inputs.offset_indices[:-1]] += inputs.offsets[:-1]
     return values
+
+
+def _multiplying(model: Model) -> Model:
+    """Return the model with nothing looked up, so that each input gets its value."""
+    if not isinstance(model.encoder, TableEncoder):
+        return model
+    encoder = replace(model.encoder, plan=replace(model.encoder.plan, n_looked_up=0))
+    layout = layout_for(encoder, (), model.activation, model.head)
+    return Model(
+        encoder,
+        model.head,
+        Network.of(layout, np.zeros(layout.weight_starts[-1])),
+        model.activation,
+        (),
+    )
 
 
 def layer_values(model: Model, source: Source, layer: int) -> Array:
@@ -78,6 +95,8 @@ def _fill(
     """Fill ``out`` with a function of a layer's ``width`` values, after any ``finish``."""
     layout, weights, *_ = model.network
     dtype: FloatType = weights.dtype.type
+    if model.block_sizes and source.n_rows >= _ROWS_FOR_BLOCKS:
+        layout = model.network.blocked(model.block_sizes)
 
     def fill(chunk: slice) -> None:
         inputs, n_rows = model.encoder.passing(source, dtype, chunk), chunk.stop - chunk.start
@@ -88,12 +107,13 @@ def _fill(
         if finish:
             out[chunk] = finish(values)
 
-    n_threads = source.n_rows * len(weights) // _WORK_FOR_A_THREAD
+    work = row_work(layout, model.encoder.header.n_features)
+    n_threads = source.n_rows * work // _WORK_FOR_A_THREAD
     most = 4096
     if isinstance(source.parts, list):
         most = min(
             max(256, _CHUNK_CELLS // max(width, model.encoder.header.n_features)),
-            _CHUNK_WORK // len(weights),
+            _CHUNK_WORK // work,
             8192,
         )
     half = (

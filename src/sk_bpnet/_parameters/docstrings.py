@@ -7,9 +7,13 @@ from typing import TypeVar
 _Class = TypeVar("_Class", bound=type)
 
 _PARAMETERS = """\
-    hidden_layer_sizes : int or sequence of int, default=(128, 80)
-        The units in each hidden layer; ``()`` is the delta rule with none. A network
-        may have up to 200 million weights.
+    hidden_layer_sizes : int, sequence of int or "auto", default="auto"
+        The units in each hidden layer; ``()`` is the delta rule with none. ``"auto"`` is two
+        layers whose width follows the table, or the sizes of the start weights in ``init``. A
+        model may have up to 200 million weights.
+    n_networks : int or "auto", default="auto"
+        Train so many networks of those sizes side by side, and average their output sums.
+        ``"auto"`` is a committee of up to four under automatic sizes, and otherwise one.
     activation : {"relu", "sigmoid", "logistic", "tanh"}, default="relu"
         The hidden units' function. ``"logistic"`` is another name for ``"sigmoid"``.
     mc : float in [0, 1), default=0.8
@@ -25,8 +29,8 @@ _PARAMETERS = """\
         loss. It undoes one that raises it by over 4%, and multiplies the rate by 0.7.
     max_iter : int or "auto", default="auto"
         The number of epochs, unless a stop that you asked for fires first. ``"auto"``
-        is about 45, more for a small table and fewer for a huge one; with
-        ``early_stopping`` it is five times that.
+        is 10 to 50, for as long as the held-out loss falls; more for a small table and fewer for
+        a huge one. It is 45 with a number for ``l2``, and five times that with ``early_stopping``.
     sse_goal : float or None, default=None
         Stop once the sum of squared errors over the training rows is this low, in the
         units of ``y``.
@@ -34,8 +38,8 @@ _PARAMETERS = """\
         Adds ``l2 / (2 * n_samples)`` times the sum of the squared weights, without the
         biases, to the mean loss, whatever the batch size. With weights,
         ``n_samples`` is their sum, if that is larger. ``"auto"`` finds the strength during
-        ``fit``, holding a fifth of the rows back for about half of the automatic epochs (unless
-        ``early_stopping`` has its own), and penalises idle inputs more than useful ones.
+        ``fit``, on a fifth of the rows that each network holds out for about half of the automatic
+        epochs (unless ``early_stopping`` has its own), and penalises idle inputs more.
     dropout : float in [0, 1), default=0.0
         The share of hidden units that are silenced at random for each training row.
     early_stopping : bool, default=False
@@ -51,7 +55,7 @@ _PARAMETERS = """\
     tol : float or None, default=None
         How far below its lowest value the loss must fall to count as a gain; ``None`` is 1e-4.
     encoding : {"auto", "plain"}, default="auto"
-        ``"auto"`` takes numbers, gaps, text, booleans and dates, tames wild and skewed
+        ``"auto"`` takes numbers, missing values, text, booleans and dates, tames wild and skewed
         numbers, and may give a column several inputs. ``"plain"`` takes only numbers, and
         gives each column one z-score. Start weights given in ``init`` imply ``"plain"``.
     categorical_features : array-like of str, int or bool, "from_dtype" or None, \
@@ -97,9 +101,11 @@ default="from_dtype"
 
 _ATTRIBUTES = """\
     coefs_ : list of ndarray of shape (n_inputs, n_units)
-        The weights of each layer.
+        The weights of each layer. A committee is one network here, with its members side by side.
     intercepts_ : list of ndarray of shape (n_units,)
         The biases of each layer.
+    n_networks_ : int
+        The number of members.
     input_names_ : ndarray of shape (n_inputs,)
         What each row of ``coefs_[0]`` stands for.
     standardizer_ : Standardizer or None
@@ -112,11 +118,15 @@ _ATTRIBUTES = """\
         The ``l2`` at the end of the last call, with ``"auto"`` settled.
     loss_curve_ : list of float
         Each epoch's mean loss per row, without the penalty, each batch's taken before
-        its update. All curves go on across ``warm_start`` and ``partial_fit``.
+        its update, and averaged over the members. All curves go on across ``warm_start`` and
+        ``partial_fit``.
     learning_rate_curve_ : list of float
         Each epoch's learning rate, before warm-up.
     validation_loss_curve_ : list of float or None
         The validation loss after each epoch; NaN for an epoch without one.
+    holdout_loss_curve_ : list of float or None
+        Under ``l2="auto"``, the members' loss on their held-out rows after each stage; NaN for
+        the other epochs.
     best_iter_ : int or None
         The epoch that ``early_stopping`` restored, counting along the curves from 1.
     n_iter_ : int

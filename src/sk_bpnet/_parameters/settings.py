@@ -96,7 +96,7 @@ _COLUMNS = _Allowed(
 class Structure(NamedTuple):
     """The parameters that cannot change once training has begun."""
 
-    hidden_layer_sizes: tuple[int, ...]
+    hidden_layer_sizes: tuple[int, ...] | Auto
     activation: str
     loss: str
     encoding: str
@@ -105,12 +105,14 @@ class Structure(NamedTuple):
     squash: float | None
     dtype: str
     quantile: Quantile
+    n_networks: int | Auto
 
 
 class Settings(NamedTuple):
     """Each parameter in one spelling, beside what it allows."""
 
-    hidden_layer_sizes: Annotated[tuple[int, ...], _SIZES]
+    hidden_layer_sizes: Annotated[tuple[int, ...] | Auto, _SIZES | _AUTO]
+    n_networks: Annotated[int | Auto, _int_from(1) | _AUTO]
     activation: Annotated[str, _word("relu", "sigmoid", "logistic", "tanh")]
     alpha: Annotated[float, _POSITIVE]
     mc: Annotated[float, _SHARE]
@@ -157,6 +159,7 @@ class Settings(NamedTuple):
             self.squash,
             self.dtype.__name__,
             self.quantile,
+            self.n_networks,
         )
 
 
@@ -184,7 +187,7 @@ def _one_spelling(params: Mapping[str, Any]) -> dict[str, Any]:
     sizes, activation = params["hidden_layer_sizes"], str(params["activation"])
     named = params["categorical_features"]
     return {
-        "hidden_layer_sizes": (int(sizes),) if is_int(sizes) else tuple(map(int, sizes)),
+        "hidden_layer_sizes": _sizes(sizes, params["init"]),
         "activation": "sigmoid" if activation == "logistic" else activation,
         "categorical_features": () if isinstance(named, str | None) else tuple(named),
         "quantile": _quantile(params["quantile"]) if params["loss"] == "quantile" else None,
@@ -192,6 +195,19 @@ def _one_spelling(params: Mapping[str, Any]) -> dict[str, Any]:
         # Given weights have a row for each column.
         "encoding": str(params["encoding"]) if isinstance(params["init"], str) else "plain",
     }
+
+
+def _sizes(given: int | Sequence[int] | Auto, init: Init) -> tuple[int, ...] | Auto:
+    if not isinstance(given, str):
+        return (int(given),) if is_int(given) else tuple(np.asarray(given, int).tolist())
+    if isinstance(init, str):
+        return "auto"
+    try:
+        return tuple(np.size(biases) for biases in init[1])[:-1]
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"init must be (coefs, intercepts), two lists of arrays: {error}"
+        ) from error
 
 
 def _quantile(given: float | Sequence[float] | None) -> Quantile:
@@ -205,6 +221,10 @@ def _check_combinations(settings: Settings) -> None:
         raise ValueError(
             f"n_init={settings.n_init} needs random start weights, but init gives them."
         )
+    if settings.n_networks not in (1, "auto") and not isinstance(settings.init, str):
+        raise ValueError(
+            f"n_networks={settings.n_networks} needs random start weights, but init gives them."
+        )
     if settings.dropout and not settings.hidden_layer_sizes:
         raise ValueError("dropout acts on hidden units, but hidden_layer_sizes=() has none.")
     if settings.categorical_features and settings.encoding == "plain":
@@ -217,7 +237,7 @@ def check_can_begin_stream(settings: Settings) -> None:
         raise ValueError("partial_fit runs one epoch, so it cannot use early_stopping=True.")
     if settings.n_init > 1:
         raise ValueError(
-            f"partial_fit trains one network, so it cannot use n_init={settings.n_init}."
+            f"partial_fit trains from one start, so it cannot use n_init={settings.n_init}."
         )
 
 

@@ -18,6 +18,7 @@ from .records import Stored, dump, load
 def from_format_2(old: Stored) -> Stored:
     """Return the state that today's estimator would have stored."""
     kept = {name: value for name, value in old.items() if name != "_model"}
+    kept["n_networks"] = "auto"  # one, since the layers' sizes are given
     if "class_weight" not in old:  # a regressor
         kept["quantile"] = None
     return kept | ({"_fitted": _fitted(old["_model"])} if "_model" in old else {})
@@ -30,14 +31,17 @@ def _record(name: str, old: Stored, **new: object) -> Stored:
 def _fitted(old: Stored) -> Stored:
     seen = {"order": None, "warned_of_order": False} | old["tally"]
     tuning = {"strength": 1.0, "shares": None} | old["state"]["tuning"]
+    weights, velocity, average = old["state"]["parameters"]
     return {
         "encoder": _encoder(old["encoder"]),
         "head": _head(old["head"]),
-        "structure": _record("structure", old["structure"], quantile=None),
+        "structure": _record("structure", old["structure"], quantile=None, n_networks="auto"),
+        "layers": average,
         "seed": old["seed"],
-        "state": old["state"] | {"tuning": _record("tuning", tuning)},
+        "members": [old["state"] | {"weights": weights, "velocity": velocity, "average": average}],
+        "tuning": _record("tuning", tuning, holdout_stages=None, losses=()),
         "seen": _record("seen", seen),
-        "curves": _record("curves", old["curves"]),
+        "curves": _record("curves", old["curves"], holdout_loss=None),
         "report": _record("report", old["report"]),
     }
 
@@ -63,7 +67,8 @@ def _table_encoder(old: Stored) -> Stored:
         scales=dump(broken(load(sketch), is_category, old["squash"])),
         schema=_record("schema", {"columns": [_column(c, j) for j, c in enumerate(columns)]}),
         sketch=sketch,
-        inputs=_record("inputs", old["units"]),
+        level_means=(),
+        inputs=_record("inputs", old["units"], n_looked_up=0),
     )
 
 

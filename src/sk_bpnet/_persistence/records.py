@@ -10,9 +10,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._encoding import NumberEncoder, TableEncoder
 from .._encoding.column import Calendar, Column
-from .._encoding.encoder import NumberEncoder, TableEncoder
 from .._encoding.inputs import InputPlan
+from .._encoding.level_means import LevelMeans
 from .._encoding.moments import Moments
 from .._encoding.scales import SparseSizes
 from .._encoding.schema import Schema
@@ -22,7 +23,7 @@ from .._model.heads import Binary, Multiclass, Multilabel
 from .._model.real_head import Real
 from .._parameters.settings import Structure
 from .._training.checkpoint import Curves, Report, Seen
-from .._training.penalty import Tuning
+from .._training.job import Tuning
 from .._validation.header import Header
 
 Stored: TypeAlias = dict[str, Any]
@@ -35,12 +36,13 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "calendar": (Calendar, "cycles zone offsets"),
     # Scales and inputs.
     "number encoder": (NumberEncoder, "header squash scales statistics takes_missing"),
-    "table encoder": (TableEncoder, "header squash scales schema sketch inputs"),
+    "table encoder": (TableEncoder, "header squash scales schema sketch level_means inputs"),
     "scales": (Scales, "knots n_knots gains bases tails bends"),
     "moments": (Moments, "sums n_rows total_weight variance scale"),
     "sketch": (Sketch, "knots masses n_rows"),
     "sparse sizes": (SparseSizes, "weights log_sums filled sketch"),
-    "inputs": (InputPlan, "names sources shapes"),
+    "inputs": (InputPlan, "names sources shapes n_looked_up"),
+    "level means": (LevelMeans, "features n_levels pairs has_means values"),
     # Outputs.
     "binary": (Binary, "loss classes"),
     "multiclass": (Multiclass, "loss classes"),
@@ -50,12 +52,12 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "structure": (
         Structure,
         "hidden_layer_sizes activation loss encoding categorical_features standardize squash dtype "
-        "quantile",
+        "quantile n_networks",
     ),
     "seen": (Seen, "n_rows group_totals troubled_rows order warned_of_order"),
-    "curves": (Curves, "loss learning_rate validation_loss"),
+    "curves": (Curves, "loss learning_rate validation_loss holdout_loss"),
     "report": (Report, "n_iter stop_reason best_iter l2"),
-    "tuning": (Tuning, "strength shares"),
+    "tuning": (Tuning, "strength shares holdout_stages losses"),
 }
 _NAMES = {kind: name for name, (kind, _) in _RECORDS.items()}
 

@@ -3,16 +3,20 @@
 import numpy as np
 
 from .._format import marked, unmarked
-from .._model.model import Model
+from .._kernels.records import Layout
+from .._model.model import Model, layout_for
 from .._model.network import Network, flatten, layers_of
 from .._training.checkpoint import Checkpoint
-from .._training.plan import layout_for
-from .._training.trainer import State
+from .._training.job import Committee, State
+from .._typing import Array
 from .format_1 import from_format_1
 from .format_2 import from_format_2
 from .records import Stored, dump, load
 
 _MIGRATIONS = from_format_1, from_format_2  # each leads to the next format
+# The stored names of a member's state.
+_PARAMETERS = "weights", "velocity", "average"
+_COUNTERS = "seed", "epochs", "steps", "at_rest", "rate_factor"
 
 
 def dump_estimator(attributes: Stored) -> Stored:
@@ -34,25 +38,58 @@ def load_estimator(stored: Stored) -> Stored:
 
 
 def _dump_checkpoint(checkpoint: Checkpoint) -> Stored:
-    model, state = checkpoint.model, checkpoint.state
-    layers = [list(map(np.array, layers_of(model.network.layout, row))) for row in state.parameters]
+    model, committee = checkpoint.model, checkpoint.committee
+    layout = layout_for(model.encoder, committee.hidden_sizes, model.activation, model.head)
+    members = [_dump_member(layout, state) for state in committee.members]
+    published = members[0]["average"]  # which the pickle then holds once
+    if not np.array_equal(checkpoint.published, committee.members[0].model):
+        published = _layers(model.network.layout, checkpoint.published)
     return {
         "encoder": dump(model.encoder),
         "head": dump(model.head),
+        "layers": published,
         "structure": dump(checkpoint.structure),
         "seed": checkpoint.seed,
-        "state": state._asdict() | {"parameters": layers, "tuning": dump(state.tuning)},
+        "members": members,
+        "tuning": dump(committee.tuning),
         "seen": dump(checkpoint.seen),
         "curves": dump(checkpoint.curves),
         "report": dump(checkpoint.report),
     }
 
 
+def _dump_member(layout: Layout, state: State) -> Stored:
+    layers = [_layers(layout, row) for row in state.parameters]
+    return dict(zip(_PARAMETERS + _COUNTERS, [*layers, *state[1:]], strict=True))
+
+
+def _layers(layout: Layout, weights: Array) -> list[Array]:
+    return list(map(np.array, layers_of(layout, weights)))
+
+
 def _load_checkpoint(stored: Stored) -> Checkpoint:
     encoder, head, structure = (load(stored[key]) for key in ("encoder", "head", "structure"))
-    layout, state = layout_for(structure, encoder, head), stored["state"]
-    rows = [flatten(layout, layers, structure.dtype) for layers in state["parameters"]]
-    state = State(**state | {"parameters": np.array(rows), "tuning": load(state["tuning"])})
-    model = Model(encoder, head, Network.of(layout, state.model), structure.activation)
+    sizes = _hidden_sizes(stored["members"][0]["weights"])
+    layout, whole = (
+        layout_for(encoder, own, structure.activation, head)
+        for own in (sizes, _hidden_sizes(stored["layers"]))
+    )
+    members = tuple(_load_member(layout, member, structure.dtype) for member in stored["members"])
+    committee = Committee(sizes, members, load(stored["tuning"]))
+    published = flatten(whole, stored["layers"], structure.dtype)
+    model = Model(
+        encoder, head, Network.of(whole, published), structure.activation, committee.block_sizes
+    )
     seen, curves, report = (load(stored[key]) for key in ("seen", "curves", "report"))
-    return Checkpoint(model, structure, stored["seed"], state, seen, curves.copy(), report)
+    return Checkpoint(
+        model, published, structure, stored["seed"], committee, seen, curves.copy(), report
+    )
+
+
+def _load_member(layout: Layout, stored: Stored, dtype: str) -> State:
+    parameters = np.array([flatten(layout, stored[key], dtype) for key in _PARAMETERS])
+    return State(parameters, *(stored[key] for key in _COUNTERS))
+
+
+def _hidden_sizes(layers: list[Array]) -> tuple[int, ...]:
+    return tuple(layer.shape[1] for layer in layers[:-1])

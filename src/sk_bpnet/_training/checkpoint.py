@@ -1,12 +1,14 @@
 """What a fit leaves for the next one, and for the user to read."""
 
+import math
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._model.model import Model
 from .._parameters.settings import Structure
 from .._typing import Array
-from .trainer import State
+from .job import Committee
 
 
 class Seen(NamedTuple):
@@ -35,30 +37,37 @@ class Curves:
     loss: list[float] = field(default_factory=list)
     learning_rate: list[float] = field(default_factory=list)
     validation_loss: list[float] | None = None
+    holdout_loss: list[float] | None = None
 
     def copy(self) -> "Curves":
         """Return curves that share no list with these."""
-        validation = None if self.validation_loss is None else list(self.validation_loss)
-        return Curves(list(self.loss), list(self.learning_rate), validation)
+        return Curves(**{name: copy(curve) for name, curve in vars(self).items()})
 
-    def extend(self, epochs: Array, validated: bool) -> None:
+    def extend(self, epochs: Array) -> None:
         """Add a row of the trainer's curves for each epoch."""
-        if validated and self.validation_loss is None:
-            self.validation_loss = [float("nan")] * len(self.loss)
-        losses, rates, validation_losses = epochs.T.tolist()
+        losses, rates, validation_losses, holdout_losses = epochs.T.tolist()
+        self.validation_loss = self._extended(self.validation_loss, validation_losses)
+        self.holdout_loss = self._extended(self.holdout_loss, holdout_losses)
         self.loss += losses
         self.learning_rate += rates
-        if self.validation_loss is not None:
-            self.validation_loss += validation_losses
+
+    def _extended(self, curve: list[float] | None, values: list[float]) -> list[float] | None:
+        """Leave a curve None until it has a value; the epochs without one then get NaN."""
+        if curve is None and all(map(math.isnan, values)):
+            return None
+        curve = [math.nan] * len(self.loss) if curve is None else curve
+        curve += values
+        return curve
 
 
 class Checkpoint(NamedTuple):
     """A fitted model, with all that it takes to train on."""
 
     model: Model
+    published: Array  # the model's flat weights before any edit
     structure: Structure
     seed: int
-    state: State
+    committee: Committee
     seen: Seen
     curves: Curves
     report: Report

@@ -5,17 +5,21 @@ import math
 from .._kernels.records import Rule
 from .._parameters.settings import Settings
 
-_EPOCHS, _N_STAGES, _HOLDOUT_STAGES = 45, 9, 5
-_STEPS = 900  # what a small table needs, however few epochs that is
-_AFFORDABLE = 2e11  # rows times weights times epochs: some seconds
+EPOCHS, UNSTEERED_EPOCHS = 10, 45  # at least where held-out rows can ask for more, and elsewhere
+HOLDOUT_STAGES, MOST_HOLDOUT_STAGES = 5, 25
+STAGES_PER_HOLDOUT_STAGE = 1.8  # the others train on all rows
+GAIN = 0.01  # by which the held-out loss must still fall for training to go on
+STEPS = 900  # what a small table needs, however few epochs that is
+_AFFORDABLE = 2e11  # rows times work per row times epochs: some seconds
 # With more weights than _STEP_WORK / _STEPS, a small table is learned in fewer steps.
 _STEP_WORK, _FEWEST_STEPS = 2e8, 100
-_PATIENT_FACTOR = 5  # how much longer a fit may run if early stopping is there to end it
+PATIENT_FACTOR = 5  # how much longer a fit may run if early stopping is there to end it
 _LARGEST_START_DECAY = 0.1  # with few rows or very many columns, more would outweigh the data
-_FEWEST_HELD, _ENOUGH_HELD = 10, 200
+FEWEST_HELD, _ENOUGH_HELD = 10, 200
 # Telling useful inputs from idle ones begins at this many rows per column, and is sure at four
 # times as many.
 _ROWS_TO_SHARE = 5
+BATCH_STEPS = 256
 
 
 def batch_rows(settings: Settings, n_rows: int, is_sparse: bool) -> int:
@@ -27,34 +31,31 @@ def batch_rows(settings: Settings, n_rows: int, is_sparse: bool) -> int:
         return n_rows
     if settings.batch_size != "auto":
         return min(n_rows, settings.batch_size)
-    fewest_steps = 16 if is_sparse else 256
+    fewest_steps = 16 if is_sparse else BATCH_STEPS
     size = next((size for size in (32, 64) if n_rows <= fewest_steps * size), 128)
-    return min(n_rows, size if n_rows <= 256 * 128 else 256)
+    return min(n_rows, size if n_rows <= BATCH_STEPS * 128 else 256)
 
 
-def auto_epochs(rule: Rule, n_rows: int, n_weights: int, evidence_per_row: int) -> int:
-    """Return the epochs that a table needs."""
-    affordable = math.ceil(_AFFORDABLE / (n_rows * n_weights))
-    steps = evidence_per_row * min(_STEPS, max(_FEWEST_STEPS, _STEP_WORK / n_weights))
-    steps_per_epoch = n_rows / max(rule.batch_size, rule.full_step_rows)
-    return max(min(_EPOCHS, affordable), math.ceil(steps / steps_per_epoch))
+def affordable_epochs(n_samples: int, row_work: int) -> int:
+    """Return the epochs that take some seconds."""
+    return math.ceil(_AFFORDABLE / (n_samples * row_work))
 
 
-def epoch_budget(settings: Settings, needed: int) -> int:
-    """Return the most epochs that ``fit`` may run."""
-    if settings.max_iter != "auto":
-        return settings.max_iter
-    return _PATIENT_FACTOR * needed if settings.early_stopping else needed
+def epochs_for_steps(rule: Rule, n_samples: int, n_weights: int, evidence_per_row: int) -> int:
+    """Return the epochs that give a small table enough updates."""
+    steps = evidence_per_row * min(STEPS, max(_FEWEST_STEPS, _STEP_WORK / n_weights))
+    return math.ceil(steps * max(rule.batch_size, rule.full_step_rows) / n_samples)
 
 
-def stage_epochs(needed: int) -> int:
-    """Return the length of a stage. It ignores ``max_iter``, so that resuming stays exact."""
-    return max(1, needed // _N_STAGES)
+def staged_epochs(stage_epochs: int, holdout_stages: int) -> int:
+    """Return the length of a fit in which so many stages hold rows out."""
+    return stage_epochs * round(STAGES_PER_HOLDOUT_STAGE * holdout_stages)
 
 
-def holdout_stages(needed: int, n_held_out: int) -> int:
-    """Return how many stages hold rows back, which leaves about half of the epochs all rows."""
-    return min(_HOLDOUT_STAGES, needed // 2) if n_held_out >= _FEWEST_HELD else 0
+def holdout_stages_after(losses: tuple[float, ...], stage: int) -> int:
+    """Return a third more stages if the last third still lowered the held-out loss."""
+    earlier = losses[: len(losses) * 2 // 3]
+    return stage + stage // 3 if earlier and losses[-1] < (1 - GAIN) * min(earlier) else stage
 
 
 def enough_rows(evidence_per_row: int) -> float:
@@ -62,7 +63,7 @@ def enough_rows(evidence_per_row: int) -> float:
     return _ENOUGH_HELD / evidence_per_row**2
 
 
-def sharing(n_rows: int, n_features: int) -> float:
+def sharing(n_rows: float, n_features: int) -> float:
     """Return how far, from 0 to 1, the inputs' shares of the penalty may differ."""
     return min(max(math.log(n_rows / n_features / _ROWS_TO_SHARE, 4), 0), 1)
 

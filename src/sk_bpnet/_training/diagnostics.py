@@ -14,8 +14,7 @@ from .._kernels import records
 from .._kernels.tiles import unit_values
 from .._model.heads import Head, Labels
 from .._typing import Array
-from .sampling import root_mean_square
-from .trainer import Job, Result, State
+from .job import Committee, Job, Result, State
 
 _SAMPLE_ROWS = 64
 _ENOUGH_ROWS = 20  # on fewer, a sound network may look dead or stuck
@@ -40,11 +39,10 @@ class Problem(NamedTuple):
     rows_needed: int = _ENOUGH_ROWS
 
 
-def diagnose(
-    job: Job, head: Head, start: State, result: Result, standardized: bool
-) -> Problem | None:
-    """Look at the trained model on a sample of its rows."""
-    sample_indices, end, rule = job.data.sample_indices, result.state, job.rule
+def diagnose(job: Job, head: Head, committee: Committee, result: Result) -> Problem | None:
+    """Look at the first member, which began as ``committee``'s, on a sample of its rows."""
+    start, end = committee.members[0], result.committee.members[0]
+    sample_indices, rule = job.data.sample_indices, job.rule
     sample = sample_indices[:: -(-len(sample_indices) // _SAMPLE_ROWS)].copy()
     values = partial(unit_values, job.layout, end.model, job.data.inputs, sample)
     top = len(job.layout.sizes) - 1
@@ -75,7 +73,7 @@ def diagnose(
     if loss > _LEARNED and (dead := _dead_layer(job.layout.activation, map(values, range(1, top)))):
         return Problem(f"{dead}. {cause}")
     stuck = loss > _HARDLY_LEARNED and end.steps > _STEPS_TO_LEARN
-    if stuck and not standardized and root_mean_square(job.data.inputs, sample) > _RAW_SIZE:
+    if stuck and job.input_size > _RAW_SIZE:
         return Problem(
             "Training did hardly better than guessing. The likely cause is that X is not "
             "standardised: use standardize=True."

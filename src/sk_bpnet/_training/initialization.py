@@ -1,5 +1,6 @@
 """The weights that training starts from."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -8,13 +9,31 @@ from numpy.typing import DTypeLike
 from .._kernels import records
 from .._kernels.records import Layout
 from .._model.network import flatten, pack
-from .._parameters.settings import Init
+from .._parameters.settings import Init, Settings
 from .._typing import Array
+from .defaults import start_strength
+from .job import Committee, Job, State, Tuning
 
+OUT = 6
 _SIGMOID_GAIN = 4  # with small start weights a sigmoid is linear, and finds no curve to follow
 
 
-def start_weights(
+def new_committees(settings: Settings, job: Job, n_members: int, seed: int) -> Iterator[Committee]:
+    """Yield one for each of ``n_init``."""
+    rng, hidden_sizes = np.random.default_rng(seed), tuple(job.layout.sizes[1:-1].tolist())
+    tuning = Tuning(start_strength(settings.activation)) if settings.l2 == "auto" else Tuning()
+
+    def member() -> State:
+        weights = _start_weights(
+            job.layout, settings.init, settings.dtype, rng, min(job.input_size, 1)
+        )
+        return State.starting_at(weights, int(rng.integers(2**62)))
+
+    for _ in range(settings.n_init):
+        yield Committee(hidden_sizes, tuple(member() for _ in range(n_members)), tuning)
+
+
+def _start_weights(
     layout: Layout, init: Init, dtype: DTypeLike, rng: np.random.Generator, input_scale: float
 ) -> Array:
     """Return the flat weights that training starts from."""
@@ -41,7 +60,7 @@ def _scale_to_fan_in(layers: list[Array], input_scale: float, gain: float) -> No
         # The first layer's biases spread its kinks over the data, and the later ones keep
         # ReLU units alive. Neither may drown small inputs.
         layer[-1] = input_scale * (layer[-1] / 2 if layer is hidden[0] else 1 / 4)
-    output[:-1] *= (6 / len(output[:-1])) ** 0.5
+    output[:-1] *= (OUT / len(output[:-1])) ** 0.5
     output[-1] = 0
 
 

@@ -1,125 +1,136 @@
-"""Translate settings and data into a job, in the types that the kernels are compiled for."""
-
-import math
-from typing import NamedTuple
+"""Translate settings and data into a job."""
 
 import numpy as np
 
-from .._encoding import Encoder, Source
-from .._kernels.records import Layout, Rows, Rule, SparseInputs, Watch
+from .._encoding import TableEncoder
+from .._encoding.inputs import Budget
+from .._kernels.records import DenseInputs, Rows, Rule, SparseInputs, Watch
 from .._model import network
-from .._model.heads import Head
-from .._parameters.settings import Settings, Structure
+from .._model.model import layout_for
+from .._parameters.settings import Settings
 from .._typing import Array
-from .._validation.weights import as_counts, require_some_weight
-from . import defaults, sampling
-from .checkpoint import Seen
-from .penalty import Stages
-from .trainer import Job
+from .._validation.weights import repeats_of, require_some_weight
+from . import defaults, folds, sampling
+from .folds import Folds
+from .job import Job, Shape, Stages
+from .preparation import Sampled, Setup, Table, as_rows, for_epochs
+
+_ALL_WEIGHTS = "sample_weight times class_weight"
 
 
-class Table(NamedTuple):
-    """Checked rows."""
-
-    source: Source
-    targets: Array
-    weights: Array
-
-
-class Setup(NamedTuple):
-    """The parts of a model that are settled before training."""
-
-    seed: int
-    encoder: Encoder
-    head: Head
-    seen: Seen
+def with_inputs(settings: Settings, setup: Setup, rows: Sampled, shape: Shape) -> Setup:
+    """Plan a new model's inputs, if its encoder has a choice."""
+    encoder, head = setup.encoder, setup.head
+    if not isinstance(encoder, TableEncoder):
+        return setup
+    assert isinstance(rows.features, DenseInputs)
+    budget = Budget(head.evidence_per_row * rows.evidence, (*shape.hidden_sizes, head.n_outputs)[0])
+    encoder = encoder.with_inputs(rows.features.values, rows.samples, budget, settings.standardize)
+    return setup._replace(encoder=encoder)
 
 
-def layout_for(structure: Structure, encoder: Encoder, head: Head) -> Layout:
-    """Lay out the network between an encoder and a head."""
-    sizes = encoder.n_inputs, *structure.hidden_layer_sizes, head.n_outputs
-    return network.make_layout(sizes, structure.activation, head.link, head.loss, head.exclusive)
+def first_chunk(settings: Settings, setup: Setup, table: Table) -> Sampled:
+    """Return what a stream's inputs are planned from."""
+    samples = np.arange(len(table.weights)).repeat(repeats_of(table.weights).astype(np.intp))
+    features = setup.encoder.scaled(table.source, settings.dtype)
+    return Sampled(features, table.targets, table.weights, samples, samples, None, len(samples))
 
 
-def table_job(settings: Settings, setup: Setup, table: Table, held_out: Table | None) -> Job:
-    """Return the job of a ``fit``."""
-    weights, _ = weigh(settings, setup, table)
-    require_some_weight(weights, "sample_weight times class_weight")
-    counts, data = as_counts(weights), _all_rows(settings, setup, table)
-    keys = sampling.content_keys(data.inputs) if settings.shuffle or settings.l2 == "auto" else None
-    data = sampling.for_fit(data, counts, keys if settings.shuffle else None)
-    job = _job(settings, setup, data, float(weights.sum()), float(counts.sum()))
-    del weights, counts  # on a long, narrow table each is a fair part of the memory
-    if held_out:
-        same = held_out.source is table.source
-        job = job._replace(validation=_validation(settings, setup, held_out, data, same))
-    if keys is None or settings.l2 != "auto":
-        return job
-    return _with_tuning(settings, setup, job, keys)
+def table_job(
+    settings: Settings, setup: Setup, rows: Sampled, shape: Shape, validation: Table | None
+) -> Job:
+    """Return the job of a ``fit``. It overwrites the scaled features."""
+    factors, total = _class_factors(settings, setup)
+    require_some_weight(np.array([total]), _ALL_WEIGHTS)
+    if isinstance(setup.encoder, TableEncoder) and isinstance(rows.features, DenseInputs):
+        rows = rows._replace(features=setup.encoder.located(rows.features.values))
+    data, own_folds = for_epochs(rows, setup.head, factors, settings.shuffle)
+    job = _job(settings, setup, shape, data, total, rows.evidence)
+    if validation:
+        job = job._replace(validation=_validation(settings, setup, validation, data))
+    if own_folds and settings.l2 == "auto":
+        job = _with_stages(settings, setup, job, shape, own_folds, rows.evidence)
+    if settings.max_iter != "auto":
+        return job._replace(max_epochs=settings.max_iter)
+    if job.stages and job.stages.fewest and not job.validates:
+        return job._replace(max_epochs=None)
+    needed = _needed_epochs(job, setup, shape, defaults.UNSTEERED_EPOCHS)
+    return job._replace(max_epochs=needed * (defaults.PATIENT_FACTOR if job.validates else 1))
 
 
 def chunk_job(
-    settings: Settings, setup: Setup, table: Table, weighed: tuple[Array, float], rate_factor: float
+    settings: Settings, setup: Setup, table: Table, shape: Shape, rate_factor: float
 ) -> Job:
-    """Return one epoch on rows that are only part of the data; ``weighed`` is from ``weigh``."""
-    (weights, total), n_rows = weighed, setup.seen.n_rows
-    require_some_weight(weights, "sample_weight times class_weight")
+    """Return one epoch on rows that are only part of the data."""
+    total, n_rows = _class_factors(settings, setup)[1], setup.seen.n_rows
+    weights = row_weights(settings, setup, table)
+    require_some_weight(weights, _ALL_WEIGHTS)
     # Against the whole stream's mean, so that a weight counts even in a chunk of one row.
-    data = sampling.in_given_order(_all_rows(settings, setup, table), weights * (n_rows / total))
-    job = _job(settings, setup, data, total, n_rows)
+    data = _in_given_order(settings, setup, table, weights * (n_rows / total))
+    job = _job(settings, setup, shape, data, total, n_rows)
     rule = job.rule._replace(full_step_rows=settings.full_step_rows)
     # A chunk's own loss nearly always falls, so it may not raise the adaptive rate further.
-    watch = job.watch._replace(max_rate_factor=max(1.0, rate_factor))
-    return job._replace(max_epochs=1, rule=rule, watch=watch)
+    watch = job.watch._replace(
+        max_rate_factor=max(1.0, rate_factor), mean_sse_goal=-1.0, patience=np.inf
+    )
+    return job._replace(rule=rule, watch=watch)
 
 
-def weigh(settings: Settings, setup: Setup, table: Table) -> tuple[Array, float]:
-    """Return the rows' weights with their classes', and that total over all the rows seen."""
+def row_weights(settings: Settings, setup: Setup, table: Table) -> Array:
+    """Return the rows' weights times their classes'."""
+    factors = _class_factors(settings, setup)[0]
+    return np.asarray(table.weights * factors[setup.head.groups(table.targets)])
+
+
+def _class_factors(settings: Settings, setup: Setup) -> tuple[Array, float]:
+    """Return each class's weight, and with those the total weight of all the rows seen."""
     factors = setup.head.group_weights(settings.class_weight, setup.seen.group_totals)
-    weights = table.weights * factors[setup.head.groups(table.targets)]
-    return weights, float(setup.seen.group_totals @ factors)
+    return factors, float(setup.seen.group_totals @ factors)
 
 
-def input_scale(settings: Settings, data: Rows) -> float:
-    """Return how small the inputs are; the defaults are set for z-scores, whose scale is 1."""
-    if settings.standardize:
-        return 1.0
-    return min(1.0, sampling.root_mean_square(data.inputs, data.sample_indices))
-
-
-def _all_rows(settings: Settings, setup: Setup, table: Table) -> Rows:
-    """Return the inputs and the targets, with the weights and the sample_indices still to come."""
+def _in_given_order(settings: Settings, setup: Setup, table: Table, weights: Array) -> Rows:
     inputs = setup.encoder.inputs(table.source, settings.dtype)
-    nothing = np.empty(0)
-    targets, head = table.targets.astype(settings.dtype), setup.head
-    return Rows(inputs, targets, nothing, nothing, head.sse_weights, head.loss_parameters)
+    return as_rows(inputs, table.targets, weights, weights.nonzero()[0].copy(), setup.head)
 
 
-def _validation(settings: Settings, setup: Setup, table: Table, data: Rows, same: bool) -> Rows:
-    rows = data if same else _all_rows(settings, setup, table)
+def _validation(settings: Settings, setup: Setup, table: Table, data: Rows) -> Rows:
+    weights = row_weights(settings, setup, table)
+    require_some_weight(weights, "The validation rows' weight times class_weight")
+    rows = _in_given_order(settings, setup, table, weights / weights[weights > 0].mean())
     if type(rows.inputs) is not type(data.inputs):
         raise ValueError("X and X_val must be both sparse or both dense.")
-    weights, _ = weigh(settings, setup, table)
-    require_some_weight(weights, "The validation rows' weight times class_weight")
-    return sampling.for_fit(rows, as_counts(weights), None)
+    return rows
 
 
-def _job(settings: Settings, setup: Setup, data: Rows, total_weight: float, evidence: float) -> Job:
-    """``evidence`` is how many rows the data is worth, whatever the scale of its weights."""
-    layout = layout_for(settings.structure, setup.encoder, setup.head)
+def _job(
+    settings: Settings, setup: Setup, shape: Shape, data: Rows, total_weight: float, evidence: float
+) -> Job:
+    """Return one epoch. ``evidence`` is how many rows the data is worth, whatever its weights."""
+    encoder, head, input_size = setup.encoder, setup.head, _input_size(settings, setup, data)
+    layout = layout_for(encoder, shape.hidden_sizes, settings.activation, head)
     n_rows = float(max(total_weight, setup.seen.n_rows))  # weights may sum to 1
     if settings.l2 == "auto":
-        shape = evidence, setup.encoder.header.n_features, setup.head.n_outputs
-        decay = defaults.auto_decay(*shape, input_scale(settings, data))
+        size = min(input_size, 1.0)
+        decay = defaults.auto_decay(evidence, encoder.header.n_features, head.n_outputs, size)
     else:
         decay = settings.l2 / n_rows
-    unit = setup.head.largest_scale
-    goal = -1.0 if settings.sse_goal is None else settings.sse_goal / n_rows / unit / unit
+    scale = head.largest_scale
+    goal = -1.0 if settings.sse_goal is None else settings.sse_goal / n_rows / scale / scale
     adaptive = settings.schedule == "adaptive"
     watch = Watch(adaptive, np.inf, goal, *defaults.patience_and_tol(settings))
     nothing, rule = data._replace(sample_indices=data.sample_indices[:0]), _rule(settings, data)
-    epochs = defaults.epoch_budget(settings, _needed_epochs(rule, layout, data, setup.head))
-    return Job(layout, rule, decay, watch, data, nothing, epochs, bool(settings.verbose), n_rows)
+    return Job(
+        layout, rule, decay, watch, data, nothing, 1, bool(settings.verbose), n_rows, input_size
+    )
+
+
+def _input_size(settings: Settings, setup: Setup, data: Rows) -> float:
+    """Return how large the inputs are; the defaults are set for z-scores, whose size is 1."""
+    if settings.standardize:
+        return 1.0
+    if isinstance(setup.encoder, TableEncoder):
+        return setup.encoder.plan.typical_size
+    return sampling.root_mean_square(data.inputs, data.sample_indices)
 
 
 def _rule(settings: Settings, data: Rows) -> Rule:
@@ -139,35 +150,39 @@ def _rule(settings: Settings, data: Rows) -> Rule:
     )
 
 
-def _needed_epochs(rule: Rule, layout: Layout, data: Rows, head: Head) -> int:
-    n_weights = network.n_weights(layout)
-    return defaults.auto_epochs(rule, len(data.sample_indices), n_weights, head.evidence_per_row)
+def _affordable_epochs(job: Job, setup: Setup, shape: Shape) -> int:
+    work = shape.n_networks * network.row_work(job.layout, setup.encoder.header.n_features)
+    return defaults.affordable_epochs(len(job.data.sample_indices), work)
 
 
-def _with_tuning(settings: Settings, setup: Setup, job: Job, keys: Array) -> Job:
-    """Plan the stages in which ``l2="auto"`` is fitted to the table."""
-    head, data = setup.head, job.data
-    needed = _needed_epochs(job.rule, job.layout, data, head)
-    if job.validates:
-        holdout, sample_indices, n_holdout_stages = job.validation, data.sample_indices, math.inf
-        groups = np.arange(len(holdout.sample_indices))
-    else:
-        held, groups, sample_indices = sampling.set_aside(
-            data.sample_indices, keys, head.strata(data.targets)
-        )
-        holdout = data._replace(sample_indices=held)
-        n_holdout_stages = defaults.holdout_stages(needed, groups.max(initial=-1) + 1)
+def _needed_epochs(job: Job, setup: Setup, shape: Shape, usual: float) -> int:
+    sizes = len(job.data.sample_indices), network.n_weights(job.layout)
+    for_steps = defaults.epochs_for_steps(job.rule, *sizes, setup.head.evidence_per_row)
+    return max(for_steps, round(min(usual, _affordable_epochs(job, setup, shape))), 1)
+
+
+def _with_stages(
+    settings: Settings, setup: Setup, job: Job, shape: Shape, own_folds: Folds, evidence: float
+) -> Job:
+    """Plan the stages. They ignore ``max_iter``, so that resuming stays exact."""
+    encoder, head, samples = setup.encoder, setup.head, job.data.sample_indices
+    needed = _needed_epochs(job, setup, shape, defaults.EPOCHS)
+    epochs = max(1, round(needed / defaults.staged_epochs(1, defaults.HOLDOUT_STAGES)))
+    fewest = min(defaults.HOLDOUT_STAGES, (needed + 1) // 2)
+    affordable = _affordable_epochs(job, setup, shape) / defaults.STAGES_PER_HOLDOUT_STAGE // epochs
+    held = own_folds.groups[own_folds.may_be_held]
+    n_held = np.count_nonzero(np.bincount(held)) * min(shape.n_networks / folds.N_HOLDOUTS, 1)
     stages = Stages(
-        epochs=defaults.stage_epochs(needed),
-        n_holdout_stages=n_holdout_stages,
-        sample_indices=sample_indices,
-        holdout=holdout,
-        groups=groups,
+        epochs=epochs,
+        fewest=fewest if job.validates or n_held >= defaults.FEWEST_HELD else 0,
+        most=max(fewest, min(defaults.MOST_HOLDOUT_STAGES, int(affordable))),
+        folds=None if job.validates else own_folds,
         enough_rows=defaults.enough_rows(head.evidence_per_row),
-        deltas=head.deltas,
         least_noise=head.least_noise,
         start=defaults.start_strength(settings.activation),
-        sharing=defaults.sharing(len(data.sample_indices), setup.encoder.header.n_features),
+        sharing=defaults.sharing(evidence, encoder.header.n_features),
+        kindred=encoder.plan.kindred if isinstance(encoder, TableEncoder) else None,
     )
-    imbalance = sampling.imbalance(data, keys, head.groups(data.targets))
+    classes = head.groups(job.data.targets)[samples]
+    imbalance = folds.imbalance(job.data.weights[samples], own_folds.groups, classes)
     return job._replace(stages=stages, decay=defaults.decay_for_imbalance(job.decay, imbalance))

@@ -1,233 +1,227 @@
-"""Run the compiled trainer from a resumable state. Nothing here knows of labels or columns."""
+"""Train a committee in stages. Nothing here knows of labels or columns."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from .. import _kernels
 from .._kernels import records
-from .._kernels.records import DenseInputs, Layout, Rows, Rule, Run, Team, Watch, Workspace
-from .._kernels.tiles import aligned_zeros, make_tile, padded
-from .._parallel import Threads, held_locks
+from .._kernels.records import Rows, Watch
+from .._parallel import Threads
 from .._typing import Array
-from .penalty import Stages, Tuning, decay_spans, revised
+from . import defaults, penalty
+from .holdout import Holdout
+from .job import Committee, Job, Result, Stages
+from .member import Member, n_parts, new_progress
+from .progress import progress_bar
 
 _EPOCHS_PER_CALL = 4096  # so that a huge max_iter allocates no huge curves
 _QUICK_WORK = 4e9  # multiplications: so few that Ctrl-C can wait for them
-# A batch is halved if that saves much more time than handing over its gradient takes.
-_ROWS_TO_SHARE, _WORK_TO_SHARE = 64, 1e6
+_WORK_FOR_THREADS = 2e7  # less takes about as long as handing it over
+_SCORED_ROWS = 2**14  # at a time, so that Ctrl-C need not wait
+_HOLDOUT_LOSS = 3  # the column that follows the kernel's curves
 
 
-class State(NamedTuple):
-    """All that the next update depends on."""
+def train(job: Job, committee: Committee) -> Result:
+    """Train on from a committee, which is left as it was."""
+    n_members = len(committee.members)
+    is_large = _epoch_work(job) * (job.max_epochs or np.inf) >= _WORK_FOR_THREADS
+    with Threads(max(n_members * is_large, n_parts(job, n_members))) as threads:
+        return _Training(job, committee, threads).run()
 
-    parameters: Array  # weights, velocity and averaged weights
-    seed: int
-    epochs: int = 0
-    steps: int = 0
-    at_rest: bool = True  # whether the next step is a first one, without momentum behind it
-    rate_factor: float = 1.0
-    tuning: Tuning = Tuning()
 
-    @classmethod
-    def starting_at(cls, weights: Array, seed: int) -> "State":
-        """Return the state before the first update."""
-        return cls(np.array([weights, np.zeros_like(weights), weights]), seed)
+def watched_loss(job: Job, committee: Committee) -> float:
+    """Return the loss on the validation rows if there are any, else on the training rows."""
+    with Threads(len(committee.members)) as threads:
+        return _Training(job, committee, threads).score(
+            job.validation if job.validates else job.data
+        )[0]
+
+
+def _epoch_work(job: Job) -> int:
+    """Estimate what a member's epoch costs in multiplications, counting overheads as such."""
+    n_rows = len(job.data.sample_indices) + len(job.validation.sample_indices)
+    passes = n_rows + 30 * (n_rows // job.rule.batch_size + 1)
+    return passes * (int(job.layout.weight_starts[-1]) + 500)
+
+
+class _Training:
+    """A job under way."""
+
+    def __init__(self, job: Job, committee: Committee, threads: Threads) -> None:
+        self.job, self.threads, self.start, self.tuning = job, threads, committee, committee.tuning
+        count = len(committee.members)
+        team = n_parts(job, count), threads.size if count == 1 else 1, threads.cancelled
+        self.members = [Member(job, state, *team) for state in committee.members]
+        self.holdout = Holdout(job, job.stages, count) if job.stages and job.stages.fewest else None
+        # A lone network's stops fire in the kernel. A committee meets after each epoch for them.
+        has_stops = job.validates or job.watch.mean_sse_goal >= 0 or job.watch.patience < np.inf
+        self.meets = count > 1 and has_stops
+        own = self.members[0].run.progress
+        self.progress = new_progress(committee.members[0]) if self.meets else own
+        self.curves: list[Array] = []
 
     @property
-    def model(self) -> Array:
-        """The weights to predict with."""
-        return self.parameters[records.AVERAGE, :]
-
-
-_COUNTERS = "seed", "epochs", "steps", "at_rest", "rate_factor"  # both in State and in PROGRESS
-
-
-class Job(NamedTuple):
-    """What to train on, by which rule, and for how long."""
-
-    layout: Layout
-    rule: Rule
-    decay: float  # the penalty per row, before any tuning
-    watch: Watch
-    data: Rows
-    validation: Rows  # without sample_indices if there is none
-    max_epochs: int
-    verbose: bool
-    n_rows: float  # the n of the penalty's l2 / n
-    stages: Stages | None = None  # if the penalty is tuned
+    def epochs(self) -> int:
+        """Those of all calls."""
+        return int(self.members[0].run.progress["epochs"][0])
 
     @property
-    def validates(self) -> bool:
-        """Whether there are validation rows."""
-        return len(self.validation.sample_indices) > 0
+    def holds_out(self) -> bool:
+        """Whether the next epoch leaves rows out."""
+        stages = self.job.stages
+        if not (stages and stages.folds and self.holdout):
+            return False
+        return self.epochs < self.holdout_stages(stages) * stages.epochs
 
+    def holdout_stages(self, stages: Stages) -> int:
+        """Return how many stages hold rows out, as things stand."""
+        return stages.fewest if self.tuning.holdout_stages is None else self.tuning.holdout_stages
 
-class Result(NamedTuple):
-    """The outcome of a job."""
-
-    state: State
-    curves: Array
-    stop_reason: str
-    best_epoch: int  # 0 if no epoch did better on the validation rows than the start
-
-
-class _Teammate(NamedTuple):
-    team: Team
-    work: Workspace
-
-
-def train(job: Job, state: State) -> Result:
-    """Train on from ``state``, which is left as it was."""
-    run = _make_run(job, state)
-    with Threads(_n_parts(job)) as threads, _progress_bar(job, run) as show:
-        curves, status, tuning = _run_stages(job, run, state.tuning, threads, show)
-        reason = _stop_reason(job, status)
-        show(reason)
-    if status == records.DIVERGED or not np.isfinite(run.parameters).all():
-        raise ValueError(
-            f"Training diverged in epoch {state.epochs + len(curves)}: the loss or the weights "
-            f"are no longer finite with alpha={job.rule.alpha:g} and mc={job.rule.mc:g}. Lower "
-            "alpha, or l2 if that is large, and make sure that X is standardised."
+    def budget(self) -> int:
+        """Return the most epochs that this call may run, as things stand."""
+        if self.job.max_epochs:
+            return self.job.max_epochs
+        stages = self.job.stages
+        assert stages
+        return defaults.staged_epochs(
+            stages.epochs, max(self.holdout_stages(stages), stages.fewest)
         )
-    progress = dict(zip(records.PROGRESS.names or (), run.progress.item(), strict=True))
-    counters = {name: progress[name] for name in _COUNTERS}
-    after = State(run.best if job.validates else run.parameters, tuning=tuning, **counters)
-    return Result(after, curves, reason, progress["best_epoch"])
+
+    def run(self) -> Result:
+        """Train until a stop fires or the epochs are spent."""
+        job, first, status = self.job, self.epochs, records.RUNNING
+        if job.validates and first:  # a resumed model may be better than any epoch to come
+            self.progress["best_loss"] = self.score(job.validation)[0]
+        bar = partial(progress_bar, self.progress, self.budget, job.validates)
+        with bar() if job.verbose else nullcontext(_show_nothing) as show:
+            while status == records.RUNNING and (left := first + self.budget() - self.epochs) > 0:
+                status = self._advance(left, show)
+            reason = _stop_reason(job, status)
+            show(reason)
+        if status == records.DIVERGED or not all(
+            np.isfinite(m.run.parameters).all() for m in self.members
+        ):
+            raise ValueError(
+                f"Training diverged in epoch {self.epochs}: the loss or the weights are no longer "
+                f"finite with alpha={job.rule.alpha:g} and mc={job.rule.mc:g}. Lower alpha, or l2 "
+                "if that is large, and make sure that X is standardised."
+            )
+        states = tuple(member.state() for member in self.members)
+        committee = self.start._replace(members=states, tuning=self.tuning)
+        weights = [state.model for state in states]
+        if self.holds_out and len(states) == 1:
+            weights = [self._with_held_out_rows()]
+        curves, best_epoch = np.concatenate(self.curves), int(self.progress["best_epoch"][0])
+        return Result(committee, weights, curves, reason, best_epoch)
+
+    def _advance(self, left: int, show: Callable[[], None]) -> int:
+        """Run up to ``left`` epochs, but not past the next meeting; return the stop that fired."""
+        job, stages, held_out = self.job, self.job.stages, self.holds_out
+        n_epochs, watch = 1 if self.meets else min(left, _EPOCHS_PER_CALL), job.watch
+        if stages:
+            n_epochs = min(n_epochs, stages.epochs - self.epochs % stages.epochs)
+        if held_out:  # the fit may not end for want of progress before it has seen all rows
+            watch, self.progress["lowest_watched"] = watch._replace(patience=np.inf), np.inf
+        status = self._run_members(n_epochs, watch, show)
+        if self.meets and status == records.RUNNING:
+            status = self._meet(watch)
+        if held_out and status == records.SSE_GOAL:  # it must be met again with all rows
+            self.tuning, status = self.tuning._replace(holdout_stages=0), records.RUNNING
+        if stages and self.epochs % stages.epochs == 0 and status == records.RUNNING:
+            self._revise(stages)
+        return status
+
+    def _run_members(self, n_epochs: int, watch: Watch, show: Callable[[], None]) -> int:
+        job, before, validation = self.job, self.epochs, self.job.validation
+        if self.meets:
+            watch = watch._replace(mean_sse_goal=-1.0, patience=np.inf)
+            validation = validation._replace(sample_indices=validation.sample_indices[:0])
+        folds = job.stages.folds if job.stages and self.holds_out else None
+        spans = penalty.decay_spans(job.layout, job.decay, self.tuning)
+        tasks = [
+            task
+            for k, member in enumerate(self.members)
+            for task in member.tasks(
+                n_epochs, spans, watch, ~folds.held_by(k) if folds else None, validation
+            )
+        ]
+        is_long = job.verbose or _epoch_work(job) * n_epochs > _QUICK_WORK
+        status = max(self.threads.run(tasks, show if is_long else None))
+        curves = np.full((self.epochs - before, _HOLDOUT_LOSS + 1), np.nan)
+        curves[:, :_HOLDOUT_LOSS] = sum(m.run.curves[: len(curves)] for m in self.members)
+        self.curves.append(curves / len(self.members))
+        return status
+
+    def _meet(self, watch: Watch) -> int:
+        """Do for the whole committee what the kernel does after a lone network's epoch."""
+        job, record, curve = self.job, self.progress[0], self.curves[-1][-1]
+        record["epochs"], record["loss"] = self.epochs, (loss := curve[records.LOSS])
+        if job.validates:
+            loss = self.score(job.validation)[0]
+            record["validation_loss"] = curve[records.VALIDATION_LOSS] = loss
+            if loss < record["best_loss"]:
+                record["best_loss"], record["best_epoch"] = loss, self.epochs
+                for member in self.members:
+                    member.run.best[:] = member.run.parameters
+        mean_sse = self.score(job.data)[1] if watch.mean_sse_goal >= 0 else np.inf
+        return _kernels.stop_after(watch, self.progress, loss, mean_sse)
+
+    def score(self, data: Rows) -> tuple[float, float]:
+        """Return the committee's loss and SSE per row."""
+        samples, totals = data.sample_indices, np.zeros(2)
+        for start in range(0, len(samples), _SCORED_ROWS):
+            rows = samples[start : start + _SCORED_ROWS]
+            sums = self.threads.run([partial(m.output_sums, data, rows) for m in self.members])
+            totals += np.multiply(
+                self.members[0].score(data, rows, np.mean(sums, 0))[:2], len(rows)
+            )
+        return totals[0] / len(samples), totals[1] / len(samples)
+
+    def _revise(self, stages: Stages) -> None:
+        """Move the penalty, and perhaps the length, at the end of a stage."""
+        job, tuning, stage = self.job, self.tuning, self.epochs // stages.epochs
+        if self.holdout and (job.validates or stage <= self.holdout_stages(stages)):
+            score = self.holdout.score(self.members, self.threads)
+            strength = penalty.strength_after(score, tuning.strength, stage, stages, job.decay)
+            tuning = tuning._replace(strength=strength)
+            if not job.validates:
+                self.curves[-1][-1, _HOLDOUT_LOSS], losses = (
+                    score.loss,
+                    (*tuning.losses, score.loss),
+                )
+                planned = self.holdout_stages(stages)
+                if stage == planned:
+                    planned = min(defaults.holdout_stages_after(losses, stage), stages.most)
+                tuning = tuning._replace(losses=losses, holdout_stages=planned)
+                if stage == planned:
+                    tuning = tuning._replace(strength=strength * penalty.FINAL)
+        shares = penalty.input_shares(job.layout, [m.model for m in self.members], stages)
+        self.tuning = tuning._replace(shares=shares)
+
+    def _with_held_out_rows(self) -> Array:
+        """Return a lone network's weights after one pass over the rows that it still holds out.
+
+        A copy makes that pass, so that the training can be resumed as if it had not ended.
+        """
+        job = self.job
+        assert job.stages
+        assert job.stages.folds
+        copy = Member(job, self.members[0].state(), 1, 1, self.threads.cancelled)
+        spans = penalty.decay_spans(job.layout, job.decay, self.tuning)
+        watch = job.watch._replace(mean_sse_goal=-1.0)
+        tasks = copy.tasks(1, spans, watch, job.stages.folds.held_by(0), job.validation)
+        self.threads.run(tasks, _show_nothing if _epoch_work(job) > _QUICK_WORK else None)
+        return copy.model
+
+
+def _show_nothing(reason: str = "") -> None:
+    """Stand in for the progress bar."""
 
 
 def _stop_reason(job: Job, status: int) -> str:
     if status == records.NO_CHANGE:
         return "early_stopping" if job.validates else "no_improvement"
     return {records.SSE_GOAL: "sse_goal", records.DIVERGED: "diverged"}.get(status, "max_iter")
-
-
-def watched_loss(job: Job, state: State) -> float:
-    """Return the loss on the validation rows if there are any, else on the training rows."""
-    rows = job.validation if job.validates else job.data
-    with Threads(1) as threads:
-        work = _make_workspace(job, state.parameters.dtype, threads.cancelled)
-        task = partial(_kernels.mean_loss, job.layout, state.model, rows, work)
-        return threads.run([task], on_tick=lambda: None)[0]
-
-
-def _run_stages(
-    job: Job, run: Run, tuning: Tuning, threads: Threads, show: Callable[[], None]
-) -> tuple[Array, int, Tuning]:
-    """Train in curves, which end where the penalty is revised."""
-    curves, status, left, stages = [], records.RUNNING, job.max_epochs, job.stages
-    team = _make_team(job, threads, run.parameters.dtype)
-    while left and status == records.RUNNING:
-        before, length = int(run.progress["epochs"][0]), min(left, _EPOCHS_PER_CALL)
-        sample_indices, watch = job.data.sample_indices, job.watch
-        if stages:
-            length = min(length, stages.epochs - before % stages.epochs)
-            if before < stages.n_holdout_stages * stages.epochs and not job.validates:
-                # The fit may not end for want of progress while it holds rows back.
-                sample_indices, watch = stages.sample_indices, watch._replace(patience=np.inf)
-                run.progress["lowest_watched"] = np.inf
-        run = run._replace(curves=np.full((length, 3), np.nan))
-        penalty = decay_spans(job.layout, job.decay, tuning)
-        call = partial(
-            _kernels.train,
-            job.layout,
-            job.rule,
-            penalty,
-            watch,
-            job.data,
-            sample_indices,
-            job.validation,
-        )
-        is_long = job.verbose or _work(job) * length > _QUICK_WORK
-        status = threads.run(_team_tasks(call, run, team), show if is_long else None)[0]
-        after = int(run.progress["epochs"][0])
-        curves.append(run.curves[: after - before])
-        left -= after - before
-        if stages and after % stages.epochs == 0 and status == records.RUNNING:
-            model = run.parameters[records.AVERAGE]
-            tuning = revised(tuning, stages, after // stages.epochs, job.layout, model, job.decay)
-    return np.concatenate(curves), status, tuning
-
-
-def _team_tasks(
-    call: Callable[[Run, Workspace, Team], int], run: Run, team: list[_Teammate]
-) -> list[Callable[[], int]]:
-    """Let each thread make the call, with a progress record of its own."""
-    runs = [run, *(run._replace(progress=run.progress.copy()) for _ in team[1:])]
-    return [partial(call, own, mate.work, mate.team) for own, mate in zip(runs, team, strict=True)]
-
-
-def _work(job: Job) -> int:
-    """Estimate an epoch's cost in multiplications, counting overheads as such."""
-    n_rows = len(job.data.sample_indices) + len(job.validation.sample_indices)
-    passes = n_rows + 30 * (n_rows // job.rule.batch_size + 1)
-    return passes * (int(job.layout.weight_starts[-1]) + 500)
-
-
-def _make_run(job: Job, state: State) -> Run:
-    progress = np.zeros(1, records.PROGRESS)
-    record = progress[0]
-    for name in _COUNTERS:
-        record[name] = getattr(state, name)
-    record["lowest_watched"] = np.inf
-    # A resumed model may be better than any epoch to come.
-    record["best_loss"] = watched_loss(job, state) if job.validates and state.epochs else np.inf
-
-    parameters = aligned_zeros(state.parameters.shape, state.parameters.dtype)
-    parameters[:] = state.parameters
-    before_epoch = parameters.copy() if job.watch.adaptive else parameters[:0]
-    best = parameters.copy() if job.validates else parameters[:0]
-    return Run(parameters, before_epoch, best, progress, np.empty((0, 3)))
-
-
-def _n_parts(job: Job) -> int:
-    n_rows, n_weights = job.rule.batch_size, int(job.layout.weight_starts[-1])
-    is_dense = isinstance(job.data.inputs, DenseInputs)
-    return (
-        2 if is_dense and n_rows >= _ROWS_TO_SHARE and n_rows * n_weights >= _WORK_TO_SHARE else 1
-    )
-
-
-def _make_team(job: Job, threads: Threads, dtype: DTypeLike) -> list[_Teammate]:
-    n_parts, size, cancelled = _n_parts(job), threads.size, threads.cancelled
-    gradients = aligned_zeros((n_parts, int(job.layout.weight_starts[-1])), dtype)
-    locks = held_locks((2, size)) if size > 1 else np.empty((0, 0), np.intp)
-    shared = gradients, np.zeros((n_parts, 2)), locks, cancelled
-    teams = (Team(thread, size, np.zeros(2, np.int64), *shared) for thread in range(size))
-    return [_Teammate(team, _make_workspace(job, dtype, cancelled)) for team in teams]
-
-
-def _make_workspace(job: Job, dtype: DTypeLike, cancelled: Array) -> Workspace:
-    n_rows = job.rule.batch_size if _n_parts(job) == 1 else padded(job.rule.batch_size // 2)
-    tile = make_tile(job.layout, job.data.inputs, n_rows, dtype)
-    deltas = aligned_zeros((int(job.layout.unit_starts[0]), tile.units.shape[1]), dtype)
-    wanted = aligned_zeros((1 + job.data.targets.shape[1], tile.units.shape[1]), dtype)
-    held, order = np.zeros(2, np.intp), np.empty_like(job.data.sample_indices)
-    return Workspace(tile, deltas, wanted, held, order, cancelled)
-
-
-@contextmanager
-def _progress_bar(job: Job, run: Run) -> Iterator[Callable[..., None]]:
-    """Yield a function that brings the bar up to date, if there is one, and may say why it ends."""
-    if not job.verbose:
-        yield lambda *_: None
-        return
-    from tqdm.auto import tqdm
-
-    progress = run.progress[0]
-    first = int(progress["epochs"])
-    with tqdm(total=job.max_epochs, unit="epoch") as bar:
-
-        def refresh(reason: str = "max_iter") -> None:
-            shown = ("loss", "validation_loss") if job.validates else ("loss",)
-            notes = {name: f"{progress[name]:.4g}" for name in shown}
-            bar.set_postfix(
-                notes | ({} if reason == "max_iter" else {"stopped": reason}), refresh=False
-            )
-            bar.update(int(progress["epochs"]) - first - bar.n)
-
-        yield refresh

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._typing import Array
 
-# Weights become repeated sample_indices up to this many for each row, or this many in all.
+# Weights become repeated samples up to this many for each row, or this many in all.
 _MOST_REPEATS, _FEW_SAMPLES = 4, 10_000
 
 
@@ -37,6 +37,11 @@ def require_some_weight(weights: Array, name: str = "sample_weight") -> None:
 def are_counts(weights: Array) -> bool:
     """Tell whether weights stand for repeated rows: whole numbers, and not too large."""
     return bool(weights.sum() <= _most_samples(weights) and (weights == np.rint(weights)).all())
+
+
+def repeats_of(weights: Array) -> Array:
+    """Return how often each row has been seen, of which relative weights say nothing."""
+    return weights if are_counts(weights) else (weights > 0).astype(np.float64)
 
 
 def _most_samples(weights: Array) -> int:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._encoding.encoder import Encoder, NumberEncoder, TableEncoder
+from .._encoding import Encoder, NumberEncoder, TableEncoder
 from .._kernels.records import HIGH, INPUT_BOUND, IS_LEVEL, LOW, MISSING, SHIFT, SLOPE, Scales
 from .._typing import Array, FloatType
 from ._columns import read_columns
 from ._graph import Graph, Tensor, Variable
+from ._level_means import level_means
 
 
 def input_units(
@@ -28,16 +29,29 @@ def input_units(
 def _table_units(
     graph: Graph, inputs: Sequence[Variable], encoder: TableEncoder, dtype: FloatType
 ) -> Tensor:
-    x, columns = read_columns(graph, inputs, encoder.schema)
-    scaled = _scaled(graph, x, Scales(*(part[columns] for part in encoder.scales)), dtype)
+    x, columns = _features(graph, inputs, encoder)
+    scaled = _scaled(graph, x, Scales(*(part[columns] for part in encoder.feature_scales)), dtype)
     place = {column: i for i, column in enumerate(columns)}
     sources = [place[column] for column in encoder.plan.sources.tolist()]
     # With a row for each unit, whole rows are gathered, which is far quicker than single cells.
     shapes = encoder.plan.shapes.T.astype(dtype)[..., None]
     units = _expand(graph, graph.node("Gather", graph.node("Transpose", scaled), sources), shapes)
-    # Gaps are found before any arithmetic, since runtimes differ on whether Clip keeps a NaN.
-    gaps = graph.node("Gather", graph.node("Transpose", graph.node("IsNaN", x)), sources)
-    return graph.node("Transpose", graph.node("Where", gaps, shapes[MISSING], units))
+    # NaN is found before any arithmetic, since runtimes differ on whether Clip keeps it.
+    missing = graph.node("Gather", graph.node("Transpose", graph.node("IsNaN", x)), sources)
+    return graph.node("Transpose", graph.node("Where", missing, shapes[MISSING], units))
+
+
+def _features(
+    graph: Graph, inputs: Sequence[Variable], encoder: TableEncoder
+) -> tuple[Tensor, list[int]]:
+    """Return a float64 matrix, and the feature that each of its columns is."""
+    x, places = read_columns(graph, inputs, encoder.schema)
+    wanted = sorted({j for means in encoder.means for j in means.features})
+    codes = {j: graph.node("Gather", x, [places.index(j)], axis=1) for j in wanted}
+    x = graph.node(
+        "Concat", x, *(level_means(graph, codes, means) for means in encoder.means), axis=1
+    )
+    return x, [*places, *range(len(encoder.schema.features), len(encoder.features))]
 
 
 def _expand(graph: Graph, scaled: Tensor, shapes: Array) -> Tensor:

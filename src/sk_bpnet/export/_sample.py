@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 
 from .._base import BaseNetwork
+from .._encoding import TableEncoder
 from .._encoding.column import Column
-from .._encoding.encoder import TableEncoder
 from .._typing import Array, Matrix
 from .._validation import frames
 from .._validation.cells import Kind, Level

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from .._encoding.encoder import Encoder, TableEncoder
+from .._encoding import Encoder, TableEncoder
 from .._model.heads import Head, Labels
 from .._typing import Array
 from ._common import AS_TYPED, axes_or_new
@@ -146,7 +146,7 @@ def _input_names(encoder: Encoder, columns: _Names | None) -> list[str]:
     if not isinstance(encoder, TableEncoder):
         return names
     schema = encoder.schema
-    origins = [schema.features[feature].sources[0] for feature in encoder.plan.sources]
+    origins = [encoder.features[feature].sources[0] for feature in encoder.plan.sources]
     return [
         names[j] + unit.removeprefix(schema.columns[j].name)
         for j, unit in zip(origins, encoder.input_names, strict=True)

@@ -8,7 +8,7 @@ import inspect
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, Protocol, SupportsIndex, TypeAlias, cast
 
 from llvmlite import ir
 from numba import config, types
@@ -31,6 +31,7 @@ def _register_bytes() -> int:
 
 BYTES = _register_bytes()
 PAD = BYTES // 4  # a multiple of this many numbers is whole vectors of either float type
+CACHE_LINE = 64
 _ZERO = cgutils.intp_t(0)
 
 
@@ -53,17 +54,17 @@ class Lanes(Protocol):
 
 
 Value: TypeAlias = Lanes | float
-Index: TypeAlias = int | tuple[int, int]
+Index: TypeAlias = int | tuple[SupportsIndex, int]
 
 
 class LanesType(types.Type):  # type: ignore[misc]
     """numba's type for a register of floats, or for the flags from comparing two."""
 
-    def __init__(self, dtype: types.Float, flags: bool = False) -> None:
-        self.dtype, self.count = dtype, 8 * BYTES // dtype.bitwidth
+    def __init__(self, dtype: types.Float, flags: bool = False, size: int = BYTES) -> None:
+        self.dtype, self.size, self.count = dtype, size, 8 * size // dtype.bitwidth
         real = ir.FloatType() if dtype.bitwidth == 32 else ir.DoubleType()
         self.vector = ir.VectorType(ir.IntType(1) if flags else real, self.count)
-        super().__init__(f"Lanes({dtype}, flags={flags})")
+        super().__init__(f"Lanes({dtype}, flags={flags}, size={size})")
 
 
 register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
@@ -158,7 +159,7 @@ Emit: TypeAlias = Callable[..., ir.Value | None]
 
 
 def _lanes_among(*kinds: types.Type) -> LanesType:
-    return LanesType(next(kind.dtype for kind in kinds if isinstance(kind, LanesType)))
+    return lanes_like(next(kind for kind in kinds if isinstance(kind, LanesType)))
 
 
 def _lowering(emit: Emit) -> Callable[..., ir.Value]:
@@ -183,7 +184,8 @@ def primitive(result: Callable[..., types.Type], emit: Emit) -> Callable[..., An
 def _binary(operators: Sequence[object], instruction: str, *condition: str) -> None:
     def result(a: types.Type, b: types.Type) -> LanesType | None:
         if isinstance(a, LanesType) or isinstance(b, LanesType):
-            return LanesType(_lanes_among(a, b).dtype, flags=bool(condition))
+            lanes = _lanes_among(a, b)
+            return LanesType(lanes.dtype, bool(condition), lanes.size)
         return None
 
     def emit(to: Emitter, *values: ir.Value) -> ir.Value:
@@ -219,6 +221,14 @@ def _load(to: Emitter, array: ir.Value, index: ir.Value) -> ir.Value:
     return to.vector_at(0, array, _index(to, index), LanesType(to.types[0].dtype).count)
 
 
+def _line_of(array: types.Array, _: types.Type) -> LanesType:
+    return LanesType(array.dtype, size=CACHE_LINE)
+
+
+def _load_line(to: Emitter, array: ir.Value, index: ir.Value) -> ir.Value:
+    return to.vector_at(0, array, _index(to, index), _line_of(*to.types).count)
+
+
 def _load_wide(to: Emitter, array: ir.Value, index: ir.Value) -> ir.Value:
     wide = LanesType(types.float64)
     x = to.vector_at(0, array, _index(to, index), wide.count)
@@ -228,13 +238,15 @@ def _load_wide(to: Emitter, array: ir.Value, index: ir.Value) -> ir.Value:
 def _store(to: Emitter, array: ir.Value, index: ir.Value, x: ir.Value) -> None:
     pointer = to.address(0, array, _index(to, index), x.type.count)
     wanted = ir.VectorType(to.numba.get_value_type(to.types[0].dtype), x.type.count)
-    if wanted != x.type:
+    if isinstance(to.types[0].dtype, types.Integer):
+        x = to.fptosi(x, wanted)
+    elif wanted != x.type:
         x = (to.fpext if to.types[2].dtype.bitwidth == 32 else to.fptrunc)(x, wanted)
     to.store(x, pointer, align=1)
 
 
 def _full(to: Emitter, like: ir.Value, value: ir.Value) -> ir.Value:
-    lanes = LanesType(to.types[0].dtype)
+    lanes = lanes_like(*to.types)
     return to.splat(to.numba.cast(to, value, to.types[1], lanes.dtype), lanes.count)
 
 
@@ -269,7 +281,7 @@ def _shift_bits(to: Emitter, x: ir.Value, left: bool) -> ir.Value:
 
 def lanes_like(first: types.Type, *_: types.Type) -> LanesType:
     """Give the type of a primitive that returns lanes of its first argument's floats."""
-    return LanesType(first.dtype)
+    return LanesType(first.dtype, size=first.size if isinstance(first, LanesType) else BYTES)
 
 
 def nothing(*_: types.Type) -> types.Type:
@@ -282,6 +294,8 @@ load: Callable[[Array, Index], Lanes] = primitive(lanes_like, _load)
 load_wide: Callable[[Array, Index], Lanes] = primitive(
     lambda *_: LanesType(types.float64), _load_wide
 )
+# A cache line, which may take several registers: their work overlaps, and shares its addressing.
+load_line: Callable[[Array, Index], Lanes] = primitive(_line_of, _load_line)
 store: Callable[[Array, Index, Lanes], None] = primitive(nothing, _store)
 # These two take the float type from an array or from other lanes.
 full: Callable[[Array | Lanes, float], Lanes] = primitive(lanes_like, _full)
@@ -294,6 +308,7 @@ keep_first: Callable[[Lanes, int], Lanes] = primitive(lanes_like, _keep_first)  
 at_least: Callable[[Lanes, Value], Lanes] = primitive(lanes_like, _limit("<"))
 at_most: Callable[[Lanes, Value], Lanes] = primitive(lanes_like, _limit(">"))
 sqrt: Callable[[Lanes], Lanes] = primitive(lanes_like, lambda to, x: to.llvm("sqrt", x))
+floor: Callable[[Lanes], Lanes] = primitive(lanes_like, lambda to, x: to.llvm("floor", x))
 total: Callable[[Lanes], float] = primitive(lambda x: x.dtype, Emitter.total)
 # The float whose exponent field is the low bits of x; and the exponent field of x, as a float.
 into_exponent: Callable[[Lanes], Lanes] = primitive(

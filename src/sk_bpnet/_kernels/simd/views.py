@@ -12,7 +12,7 @@ from ..records import Layout
 from .lanes import Emitter, lane_count, primitive
 
 
-def _part(
+def _array_in(
     to: Emitter,
     memory: ir.Value,
     kind: types.Array,
@@ -24,12 +24,12 @@ def _part(
     whole, size = to.array(0, memory), kind.dtype.bitwidth // 8
     if to.numba.enable_boundscheck:
         cgutils.do_boundscheck(to.numba, to, end, to.add(whole.nitems, end.type(1)))
-    part, data = to.numba.make_array(kind)(to.numba, to), to.gep(whole.data, [start])
+    inner, data = to.numba.make_array(kind)(to.numba, to), to.gep(whole.data, [start])
     strides = [*(to.mul(step, step.type(size)) for step in steps), start.type(size)]
     to.numba.populate_array(
-        part, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+        inner, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
     )
-    return part._getvalue()
+    return inner._getvalue()
 
 
 def _view(
@@ -41,7 +41,7 @@ def _view(
     stride: ir.Value,
 ) -> ir.Value:
     end = to.add(to.add(start, to.mul(to.sub(height, height.type(1)), stride)), width)
-    return _part(to, memory, _matrix_of(*to.types), start, end, [height, width], [stride])
+    return _array_in(to, memory, _matrix_of(*to.types), start, end, [height, width], [stride])
 
 
 def _vector_of(memory: types.Array, *_: types.Type) -> types.Array:
@@ -56,8 +56,21 @@ def _matrix_of(memory: types.Array, *_: types.Type) -> types.Array:
 view: Callable[[Array, int, int, int, int], Array] = primitive(_matrix_of, _view)
 
 
+def _part(
+    to: Emitter, matrix: ir.Value, i: ir.Value, height: ir.Value, j: ir.Value, width: ir.Value
+) -> ir.Value:
+    corner, inner = to.address(0, matrix, [i, j]), to.array(0, matrix)
+    inner.data, inner.shape = corner, cgutils.pack_array(to, [height, width])
+    inner.nitems = to.mul(height, width)
+    return inner._getvalue()
+
+
+# part(matrix, i, height, j, width) is matrix[i : i + height, j : j + width], for a ``view``.
+part: Callable[[Array, int, int, int, int], Array] = primitive(_matrix_of, _part)
+
+
 def _subvector(to: Emitter, memory: ir.Value, start: ir.Value, length: ir.Value) -> ir.Value:
-    return _part(to, memory, _vector_of(*to.types), start, to.add(start, length), [length], [])
+    return _array_in(to, memory, _vector_of(*to.types), start, to.add(start, length), [length], [])
 
 
 subvector: Callable[[Array, int, int], Array] = primitive(_vector_of, _subvector)

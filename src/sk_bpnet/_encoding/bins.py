@@ -1,0 +1,69 @@
+"""Piecewise-linear bins, which let the first layer bend a number at places of its own."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _kernels
+from .._parallel import for_each_chunk
+from .._typing import Array
+
+MOST_BINS = 64
+EVIDENCE_PER_BIN = 4
+# Each step updates every bin's weights, so all columns share a budget of those.
+WEIGHTS = 40_000
+FEWEST_AFFORDED = 4  # with less for each column, the work would multiply for little
+SIZE = 3.0  # the length of the vector that a column's bins climb together
+EVIDENCE_FOR_FULL_SIZE = 96  # for each column; with less, large bins would be learned by heart
+TAILS = 0.0
+_NARROWEST = 1e-3  # a steeper bin would magnify the rounding of float32 values
+_SAMPLES = 2**15  # enough to place the knots
+_VALUES_FOR_A_THREAD = 2**16
+
+
+class Bins(NamedTuple):
+    """One column's bins. Each input is ``clip(x, low, high) * slope + shift``."""
+
+    lows: Array
+    highs: Array
+    slopes: Array
+    shifts: Array
+
+
+def plan_bins(
+    scaled: Array, samples: Array, columns: Array, evidence: float, width: int
+) -> dict[int, Bins]:
+    """Cut those of the ``columns`` that have several values, for a first layer of this width."""
+    afforded = WEIGHTS // width // max(len(columns), 1)
+    n_bins = min(int(evidence // EVIDENCE_PER_BIN), afforded, MOST_BINS)
+    if afforded < FEWEST_AFFORDED or n_bins < 2:
+        return {}
+    knots, masses = _knots(scaled, samples[:: -(-len(samples) // _SAMPLES)], columns, n_bins)
+    size = SIZE * math.sqrt(min(1, evidence / EVIDENCE_FOR_FULL_SIZE / max(len(columns), 1)))
+    found = {j: _bins(knots[k], masses[k], size) for k, j in enumerate(columns.tolist())}
+    return {j: bins for j, bins in found.items() if bins}
+
+
+def _knots(scaled: Array, samples: Array, columns: Array, n_bins: int) -> Array:
+    """Return quantiles of each column, and the rows around each. A common value is one of them."""
+    found = np.zeros((2, len(columns), n_bins + 1))
+
+    def summarise(part: slice) -> None:
+        values = np.sort(scaled.T[columns[part, None], samples]).astype(np.float64)
+        _kernels.summarise(values, np.ones_like(values), 1 / n_bins, TAILS, *found[:, part])
+
+    step = max(1, _VALUES_FOR_A_THREAD // len(samples))
+    for_each_chunk(summarise, len(columns), step, len(columns) // step)
+    return found
+
+
+def _bins(knots: Array, masses: Array, size: float) -> Bins | None:
+    is_apart = np.diff(np.rint(knots / _NARROWEST), prepend=-np.inf) > 0
+    cuts = knots[is_apart]
+    if len(cuts) < 3:
+        return None
+    shares = np.bincount(is_apart.cumsum() - 1, masses) / masses.sum()
+    rise = size / math.sqrt(len(cuts) - 1)
+    slopes, above = rise / np.diff(cuts), 1 - shares.cumsum()[:-1]
+    return Bins(cuts[:-1], cuts[1:], slopes, -slopes * cuts[:-1] - rise * above)

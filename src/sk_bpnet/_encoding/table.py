@@ -1,0 +1,165 @@
+"""The encoder of raw tables.
+
+It is learned in three steps: the columns and their scales; level means, which need the rows'
+folds; and the inputs, which depend on the evidence and on the network's width.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Self, cast
+
+import numpy as np
+from scipy import sparse
+
+from .._kernels.records import DenseInputs, RawInputs, Scales
+from .._parallel import Threads
+from .._parameters.settings import Settings
+from .._typing import Array, Csr, FloatType, Matrix
+from .._validation.arrays import check_finite
+from .._validation.header import Header
+from .._validation.weights import repeats_of
+from . import level_means, scaling
+from .column import Column
+from .encoder import Encoder, Source
+from .inputs import ONE_TO_ONE, Budget, InputPlan, plan_inputs
+from .learning import learn_schema
+from .level_means import LevelMeans, Outcomes
+from .scales import broken, with_unscaled
+from .schema import Block, Schema
+from .sketch import Sketch
+
+_SAMPLES_FOR_A_THREAD = 2**12
+
+
+@dataclass(frozen=True)
+class TableEncoder(Encoder):
+    """Any number of inputs for each column of any kind."""
+
+    schema: Schema
+    sketch: Sketch
+    means: tuple[LevelMeans, ...]
+    plan: InputPlan
+
+    @cached_property
+    def features(self) -> tuple[Column, ...]:
+        """What the inputs are made from: the schema's features, then the level means."""
+        own = self.schema.features
+        return (*own, *(feature for means in self.means for feature in means.described(own)))
+
+    @cached_property
+    def feature_scales(self) -> Scales:
+        """The scales of all those. Level means are stored as scaled already."""
+        n_means = sum(means.values.shape[1] for means in self.means)
+        return with_unscaled(self.scales, n_means) if n_means else self.scales
+
+    def read(self, table: object) -> Source:
+        table = cast("Csr", table).toarray() if sparse.issparse(table) else table
+        blocks = self.schema.read(table)
+        return Source(len(blocks[0].values), blocks)
+
+    def after(self, source: Source, weights: Array) -> Self:
+        assert isinstance(source.parts, list)
+        sketch = self.sketch.after(_measurements(self.schema, source.parts), weights)
+        if sketch is self.sketch:
+            return self
+        scales = broken(sketch, self.schema.is_category, self.squash)
+        return replace(self, sketch=sketch, scales=scales)
+
+    def with_level_means(
+        self, scaled: Array, samples: Array, outcomes: Outcomes
+    ) -> tuple[Self, list[Array]]:
+        """Learn the level means, and return the samples' own, which leave out their folds.
+
+        Once the inputs are planned, the same categories and pairs get means again.
+        """
+        is_new = self.plan is ONE_TO_ONE
+        wanted = list(level_means.candidates(self.schema.features) if is_new else self.means)
+        codes = {j: scaled[samples, j] for j in {j for means in wanted for j in means.features}}
+        fit = partial(level_means.cross_fitted, outcomes=level_means.standardised(outcomes))
+        with Threads(min(len(wanted), len(samples) // _SAMPLES_FOR_A_THREAD)) as threads:
+            fitted = threads.run([partial(fit, means, codes, may_drop=is_new) for means in wanted])
+        kept = [(means, own) for means, own in fitted if own.size]
+        return replace(self, means=tuple(means for means, _ in kept)), [own for _, own in kept]
+
+    @property
+    def wants_level_means(self) -> bool:
+        """Whether ``with_level_means`` has anything to do."""
+        if self.plan is ONE_TO_ONE:
+            return any(level_means.candidates(self.schema.features))
+        return bool(self.means)
+
+    def with_inputs(self, scaled: Array, samples: Array, budget: Budget, standardize: bool) -> Self:
+        """Plan the inputs from the ``samples`` of a table's scaled features."""
+        sizes = np.ones(len(self.features))
+        if not standardize:
+            sizes[: len(self.schema.features)] = _own_sizes(self.sketch)
+        return replace(self, plan=plan_inputs(self.features, scaled, samples, sizes, budget))
+
+    def located(self, scaled: Array) -> DenseInputs:
+        """Return the inputs for a table's scaled features, which this overwrites."""
+        inputs = DenseInputs(scaled, *self.plan.rules(scaled.dtype.type))
+        scaling.locate(inputs)
+        return inputs
+
+    def inputs(self, source: Source, dtype: FloatType) -> DenseInputs:
+        blocks = self._features_of(source, slice(0, source.n_rows))
+        return self.located(scaling.dense(blocks, self.feature_scales, dtype, self.check_finite))
+
+    def passing(self, source: Source, dtype: FloatType, rows: slice) -> RawInputs:
+        blocks, own = self._features_of(source, rows), slice(0, rows.stop - rows.start)
+        return scaling.raw(blocks, own, self.feature_scales, dtype, self.plan.rules(dtype))
+
+    def _features_of(self, source: Source, rows: slice) -> list[Block]:
+        assert isinstance(source.parts, list)
+        blocks = [Block(columns, values[rows]) for columns, values in source.parts]
+        if self.means:
+            codes = {int(columns[0]): values[:, 0] for columns, values in blocks}
+            values = np.hstack([means.look_up(codes) for means in self.means])
+            blocks.append(Block(len(self.schema.features) + np.arange(values.shape[1]), values))
+        return blocks
+
+    def check_finite(self, values: Matrix) -> None:
+        check_finite(values, self.header, allow_nan=True)
+
+    @property
+    def input_names(self) -> list[str]:
+        return self.plan.names
+
+    @property
+    def n_inputs(self) -> int:
+        return len(self.plan.names)
+
+    @property
+    def n_looked_up(self) -> int:
+        return self.plan.n_looked_up
+
+    @property
+    def empty_columns(self) -> list[str]:
+        return [column.name for column in self.schema.columns if column.is_empty]
+
+    def lost_columns(self, source: Source) -> list[str]:
+        assert isinstance(source.parts, list)
+        return self.schema.lost_columns(source.parts)
+
+
+def learn_table(
+    settings: Settings, table: object, header: Header, weights: Array
+) -> tuple[TableEncoder, Source]:
+    """Take the first step, and read the table."""
+    schema, blocks = learn_schema(table, repeats_of(weights), settings.categorical_features)
+    sketch = Sketch.empty(len(schema.features)).after(_measurements(schema, blocks), weights)
+    scales = broken(sketch, schema.is_category, settings.squash)
+    encoder = TableEncoder(header, settings.squash, scales, schema, sketch, (), ONE_TO_ONE)
+    return encoder, Source(len(weights), blocks)
+
+
+def _measurements(schema: Schema, blocks: list[Block]) -> list[Block]:
+    """Leave out the categories, each of which is a block by itself."""
+    return [b for b in blocks if not schema.is_category[b.columns[0]]]
+
+
+def _own_sizes(sketch: Sketch) -> Array:
+    """Leave narrow columns narrow. The margin of 2 lets standardised ones pass as they are."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        sizes = 2 * sketch.moments(sketch.knots)[1][:, 0]
+    return np.where((sizes > 0) & (sizes < 1), sizes, 1)

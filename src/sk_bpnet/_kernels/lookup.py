@@ -1,0 +1,155 @@
+"""The part of the first layer that is looked up.
+
+A feature's inputs are its bins, or its levels' flags. Together they add to the first layer's sums
+a function of that one feature, which a table holds at each knot or level. So a row reads two table
+rows for a number and one for a level, however many inputs there are.
+
+A number with ``n`` inputs, its score and its bins, has ``n + 3`` table rows: one for each knot,
+one beyond each end, along which only the score goes on rising, and one for a missing value.
+A category has a row for each flag, and one for no flag. The last row of all is what centring adds.
+"""
+
+import numpy as np
+
+from .._typing import Array
+from .jit import helper, inlined, kernel
+from .records import FEATURE, FIRST_INPUT, FIRST_ROW, LAST_PLACE, Lookup, Table
+from .simd.arithmetic import between
+from .simd.lanes import Lanes, floor, full, lane_count, load, load_line, store, where
+
+_at = np.uint64  # an unsigned index spares the test for a negative one
+
+
+@inlined
+def _place(lookup: Lookup, j: int, x: float) -> float:
+    """Return the number of the knot below ``x``, plus how far it is towards the next."""
+    knots, first = lookup.knots, lookup.features[j, FIRST_ROW]
+    low, count = first, lookup.features[j, LAST_PLACE] + 1
+    while count > 1:
+        half = count >> 1
+        low += half & -np.intp(knots[_at(low + half)] <= x)  # a branch here is unpredictable
+        count -= half
+    below = knots[_at(low)]
+    return float(low - first + (x - below) / (knots[_at(low + 1)] - below))
+
+
+@helper
+def to_places(lookup: Lookup, values: Array) -> None:
+    """Replace the binned features' scaled values, which lie in rows, by their places."""
+    for j in range(lookup.n_binned):
+        feature = _at(lookup.features[j, FEATURE])
+        for b in range(values.shape[1]):
+            values[feature, b] = _place(lookup, j, values[feature, b])
+
+
+@kernel
+def locate(lookup: Lookup, values: Array) -> None:
+    """Do that for a whole table, which training then need not search in each epoch."""
+    for first in range(0, len(values), 64):
+        to_places(lookup, values[first : first + 64].T)
+
+
+@helper
+def find_rows(lookup: Lookup, places: Array, table: Table) -> None:
+    """Split each place into a table row, and the share of the next row."""
+    for j in range(len(table.rows)):
+        feature, last = lookup.features[j, FEATURE], lookup.features[j, LAST_PLACE]
+        first, missing = lookup.features[j, FIRST_ROW], lookup.features[j + 1, FIRST_ROW] - 1
+        for b in range(0, places.shape[1], lane_count(places)):
+            x = load(places, (feature, b))
+            low = floor(between(x, 0, last))
+            store(table.rows, (j, b), where(x == x, low + first, missing))
+            store(table.fractions, (j, b), where(x == x, x - low, 0))
+
+
+@helper
+def tabulate(lookup: Lookup, W: Array, sums: Array) -> None:
+    """Fill the table from the first layer's weights."""
+    rises, bases = lookup.rises, lookup.bases
+    for k in range(0, W.shape[1], lane_count(load_line(W, (0, 0)))):
+        centring = zero = full(load_line(W, (0, k)), 0)
+        for j in range(len(lookup.features) - 1):
+            first, end = lookup.features[j, FIRST_INPUT], lookup.features[j + 1, FIRST_INPUT]
+            row, own = lookup.features[j, FIRST_ROW], zero
+            if j < lookup.n_binned:
+                score, climbed = load_line(W, (first, k)) * rises[first], zero
+                store(sums, (row, k), score * lookup.knots[row])
+                for i in range(first + 1, end):
+                    row, w = row + 1, load_line(W, (i, k))
+                    store(sums, (row, k), score * lookup.knots[_at(row)] + climbed)
+                    climbed, own = climbed + w * rises[_at(i)], own + w * bases[_at(i)]
+                for outer in range(row + 1, row + 3):
+                    store(sums, (outer, k), score * lookup.knots[outer] + climbed)
+                store(sums, (row + 3, k), -own)  # a missing value leaves each input at zero
+            else:
+                for i in range(first, end):
+                    w = load_line(W, (i, k))
+                    store(sums, (row + i - first, k), w * rises[_at(i)])
+                    own += w * bases[_at(i)]
+            centring += own
+        store(sums, (len(sums) - 1, k), centring)
+
+
+@helper
+def read(table: Table, n_binned: int, out: Array) -> None:
+    """Write the looked-up sums of each of a tile's rows to a row of ``out``."""
+    sums = table.sums
+    for b in range(len(out)):
+        for k in range(0, out.shape[1], lane_count(load_line(sums, (0, 0)))):
+            total = load_line(sums, (len(sums) - 1, k))
+            for j in range(n_binned):
+                row = np.intp(table.rows[j, b])
+                low, high = load_line(sums, (row, k)), load_line(sums, (row + 1, k))
+                total += (high - low) * table.fractions[j, b] + low
+            for j in range(_at(n_binned), _at(len(table.rows))):
+                total += load_line(sums, (np.intp(table.rows[j, b]), k))
+            store(out, (b, k), total)
+
+
+@helper
+def scatter(table: Table, n_binned: int, deltas: Array) -> None:
+    """Add each row's deltas to the table rows that it read."""
+    totals = table.deltas
+    for b in range(len(deltas)):
+        for k in range(0, deltas.shape[1], lane_count(load_line(totals, (0, 0)))):
+            delta = load_line(deltas, (b, k))
+            for j in range(n_binned):
+                row, upper = np.intp(table.rows[j, b]), delta * table.fractions[j, b]
+                store(totals, (row, k), load_line(totals, (row, k)) + (delta - upper))
+                store(totals, (row + 1, k), load_line(totals, (row + 1, k)) + upper)
+            for j in range(_at(n_binned), _at(len(table.rows))):
+                row = np.intp(table.rows[j, b])
+                store(totals, (row, k), load_line(totals, (row, k)) + delta)
+
+
+@inlined
+def _take(totals: Array, row: int, k: int) -> Lanes:
+    """Return a table row's deltas, and clear it for the next batch."""
+    delta = load_line(totals, (row, k))
+    store(totals, (row, k), full(delta, 0))
+    return delta
+
+
+@helper
+def table_gradient(lookup: Lookup, totals: Array, G: Array) -> None:
+    """Run ``tabulate`` backwards. The last row of ``G``, the biases', is the sum of all deltas."""
+    rises, bases = lookup.rises, lookup.bases
+    for k in range(0, G.shape[1], lane_count(load_line(G, (0, 0)))):
+        whole = load_line(G, (len(G) - 1, k))
+        for j in range(len(lookup.features) - 1):
+            first, end = lookup.features[j, FIRST_INPUT], lookup.features[j + 1, FIRST_INPUT]
+            row = lookup.features[j + 1, FIRST_ROW] - 1
+            missing = _take(totals, row, k)
+            if j < lookup.n_binned:
+                row, known, above = row - 1, whole - missing, _take(totals, row - 1, k)
+                score = above * lookup.knots[row]
+                for i in range(end - 1, first - 2, -1):
+                    row, delta = row - 1, _take(totals, row - 1, k)
+                    above, score = above + delta, score + delta * lookup.knots[_at(row)]
+                    if i > first:
+                        store(G, (i, k), above * rises[_at(i)] + known * bases[_at(i)])
+                store(G, (first, k), score * rises[first])
+            else:
+                for i in range(first, end):
+                    delta = _take(totals, row + i - end, k)
+                    store(G, (i, k), delta * rises[_at(i)] + whole * bases[_at(i)])

@@ -1,0 +1,157 @@
+"""From a table that has been read to the rows that training takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._encoding import Encoder, Source, TableEncoder
+from .._encoding.level_means import Outcomes
+from .._kernels.records import DenseInputs, Inputs, Rows
+from .._model.heads import Head
+from .._parameters.settings import Settings
+from .._typing import Array
+from .._validation.cells import Kind
+from .._validation.weights import as_counts, repeats_of
+from . import folds, sampling
+from .checkpoint import Seen
+from .copies import find_copies
+from .folds import Folds
+
+
+class Table(NamedTuple):
+    """Checked rows."""
+
+    source: Source
+    targets: Array
+    weights: Array
+    groups: Array | None = None
+
+
+class Setup(NamedTuple):
+    """The parts of a model that are settled before training."""
+
+    seed: int
+    encoder: Encoder
+    head: Head
+    seen: Seen
+
+
+class Sampled(NamedTuple):
+    """A scaled table, and its samples: each row as often as it was seen, in content order."""
+
+    features: Inputs
+    targets: Array
+    weights: Array  # of one sample of each row
+    samples: Array
+    given_order: Array  # the rows
+    folds: Folds | None = None
+    evidence: float = 0.0  # the number of distinct rows
+
+
+def sampled(settings: Settings, setup: Setup, table: Table) -> Sampled:
+    """Scale a table and order its rows; and deal them into folds if anything needs that."""
+    features, repeats = (
+        setup.encoder.scaled(table.source, settings.dtype),
+        repeats_of(table.weights),
+    )
+    keys = sampling.content_keys(features)
+    samples = sampling.by_content(keys, table.targets, table.groups, repeats)
+    weights = table.weights / np.maximum(repeats, 1)
+    rows = Sampled(
+        features, table.targets, weights, samples, repeats.nonzero()[0], None, len(samples)
+    )
+    if settings.l2 != "auto" and not isinstance(setup.encoder, TableEncoder):
+        return rows
+    groups = _groups(setup.encoder, rows, keys, table.groups)
+    strata, times = setup.head.strata(table.targets)[samples], _times(setup.encoder, rows)
+    evidence = float(len(samples))
+    if groups.max() + 1 < len(samples):
+        evidence = folds.evidence_in(groups, _unit_targets(setup.head, table.targets[samples]))
+    return rows._replace(folds=folds.deal(groups, strata, times, setup.seed), evidence=evidence)
+
+
+def _groups(encoder: Encoder, rows: Sampled, keys: Array, given: Array | None) -> Array:
+    """Return the number of each sample's group."""
+    if given is not None:
+        return folds.in_order_of_appearance(given[rows.samples])
+    if not isinstance(rows.features, DenseInputs):
+        return np.asarray(sampling.starts_of_runs(keys[rows.samples]).cumsum() - 1)
+    scaled = rows.features.values
+    is_category = np.zeros(scaled.shape[1], bool)
+    if isinstance(encoder, TableEncoder):
+        is_category = encoder.schema.is_category
+    copies = find_copies(scaled, is_category, rows.targets, rows.samples)
+    return np.arange(len(rows.samples)) if copies is None else copies
+
+
+def _times(encoder: Encoder, rows: Sampled) -> Array | None:
+    """Return the samples' values in the first column of dates."""
+    if isinstance(encoder, TableEncoder) and isinstance(rows.features, DenseInputs):
+        for j, column in enumerate(encoder.schema.columns):
+            if column.kind is Kind.DATE:
+                return np.asarray(rows.features.values[rows.samples, j])
+    return None
+
+
+def _unit_targets(head: Head, targets: Array) -> Array:
+    """Return a column of targets for each output unit."""
+    return np.asarray(targets == np.arange(head.n_outputs)) if head.exclusive else targets
+
+
+def with_level_means(setup: Setup, rows: Sampled) -> tuple[Setup, Sampled]:
+    """Append the level means. Repeats of a row may get different ones, so each becomes a row."""
+    encoder, samples = setup.encoder, rows.samples
+    if not (isinstance(encoder, TableEncoder) and encoder.wants_level_means):
+        return setup, rows
+    assert isinstance(rows.features, DenseInputs)
+    assert rows.folds
+    scaled, targets, weights = rows.features.values, rows.targets[samples], rows.weights[samples]
+    outcomes = Outcomes(_unit_targets(setup.head, targets), weights, rows.folds.numbers)
+    encoder, means = encoder.with_level_means(scaled, samples, outcomes)
+    features = rows.features._replace(
+        values=np.hstack([scaled[samples], *means], dtype=scaled.dtype)
+    )
+    own = Sampled(
+        features, targets, weights, np.arange(len(samples)), samples.argsort(kind="stable")
+    )
+    return setup._replace(encoder=encoder), own._replace(folds=rows.folds, evidence=rows.evidence)
+
+
+def for_epochs(
+    rows: Sampled, head: Head, factors: Array, shuffle: bool
+) -> tuple[Rows, Folds | None]:
+    """Return the rows of an epoch, with ``factors`` on their classes, and those samples' folds.
+
+    When shuffling, a heavy row is taken several times, so that it swamps no batch.
+    """
+    samples, weights = rows.samples, rows.weights * factors[head.groups(rows.targets)]
+    counts, positions = as_counts(weights[samples]), None
+    if not shuffle:
+        weights = np.bincount(samples, counts, len(weights))
+        position_of = np.zeros(len(weights), np.intp)
+        position_of[samples] = np.arange(len(samples))
+        positions = position_of[rows.given_order[weights[rows.given_order] > 0]]
+    elif (repeats := np.maximum(np.rint(counts), counts > 0)).max() > 1 or not repeats.all():
+        weights[samples] = counts / np.maximum(repeats, 1)
+        positions = np.arange(len(samples)).repeat(repeats.astype(np.intp))
+    if positions is None:
+        return as_rows(
+            rows.features, rows.targets, weights / weights[samples].mean(), samples, head
+        ), rows.folds
+    samples = samples[positions]
+    data = as_rows(rows.features, rows.targets, weights / weights[samples].mean(), samples, head)
+    return data, rows.folds.take(positions) if rows.folds else None
+
+
+def as_rows(inputs: Inputs, targets: Array, weights: Array, samples: Array, head: Head) -> Rows:
+    """Put rows into the types that the kernels are compiled for."""
+    dtype = (inputs.values if isinstance(inputs, DenseInputs) else inputs.data).dtype
+    samples = np.ascontiguousarray(samples)
+    return Rows(
+        inputs,
+        targets.astype(dtype),
+        weights.astype(dtype),
+        samples,
+        head.sse_weights,
+        head.loss_parameters,
+    )
