@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -15,6 +16,8 @@ NAMES = {
     "realmlp": "RealMLP",
     "hgb": "Gradient boosting",
     "mlp": "MLP",
+    "lightgbm": "LightGBM",
+    "bp020": "sk_bpnet 0.2.0",
     "bp010": "sk_bpnet 0.1.0",
 }
 REFERENCE = {"classification": "mlp", "mixed": "hgb", "regression": "hgb"}
@@ -36,10 +39,30 @@ def boosting(suite):
     return kind(random_state=0)
 
 
+def boosting_on_raw_tables(suite):
+    return make_pipeline(ForBoosting(), boosting(suite))
+
+
 def for_boosting(X):
-    """Turn text into categories of the commonest levels, and the other levels into gaps."""
-    X = X.copy()
-    for name in X.select_dtypes(exclude=["number", "bool"]):
-        levels = X[name].value_counts().index[:MOST_LEVELS]
-        X[name] = pd.Categorical(X[name].where(X[name].isin(levels)))
-    return X
+    return ForBoosting().fit_transform(X)
+
+
+class ForBoosting(TransformerMixin, BaseEstimator):
+    """Prepare a table as a practised user would: the commonest levels, and calendar columns."""
+
+    def fit(self, X, y=None):
+        text = X.select_dtypes(exclude=["number", "bool", "datetime"])
+        self.levels_ = {name: list(X[name].value_counts().index[:MOST_LEVELS]) for name in text}
+        return self
+
+    def transform(self, X):
+        X = X.copy()
+        for name, levels in self.levels_.items():
+            X[name] = X[name].astype("category").cat.set_categories(levels)
+        for name in X.select_dtypes("datetime"):
+            when = X[name].dt
+            X[f"{name} hour"] = when.hour + when.minute / 60
+            for part in "weekday", "day", "month":
+                X[f"{name} {part}"] = getattr(when, part)
+            X[name] = (X[name] - pd.Timestamp(0)).dt.total_seconds()
+        return X

@@ -41,6 +41,49 @@ def _bars(ax, means, label):
     ax.spines[["top", "right"]].set_visible(False)
 
 
+def tabarena(board, n_tables, time_ratio, out):
+    """Rank the untuned entries. Their fit times come from other machines, so none is drawn."""
+    run_here = NAMES["ours"], NAMES["hgb"]
+    shown = board[board.index.str.endswith(" default") | board.index.isin(run_here)]
+    names = shown.index.str.removesuffix(" default")
+    colours = [{run_here[0]: "tab:orange", run_here[1]: "0.4"}.get(n, "tab:blue") for n in names]
+    notes = {
+        run_here[0]: f", in {time_ratio:.2f} of boosting's time",
+        run_here[1]: ", scikit-learn's, one model",
+    }
+    figure, ax = plt.subplots(figsize=(7.5, 6), layout="constrained")
+    ax.scatter(shown, names, color=colours, zorder=2)
+    for name, value in zip(names, shown, strict=True):
+        style = {"va": "center", "size": "small", "weight": "bold" if name == run_here[0] else None}
+        text = f"{value:.0f}{notes.get(name, '')}"
+        ax.annotate(text, (value, name), (6, 0), textcoords="offset points", **style)
+    ax.set(xlabel=f"Elo on {n_tables} of TabArena's tables; further right is better")
+    ax.margins(x=0.08, y=0.03)
+    ax.invert_yaxis()
+    ax.grid(axis="y", color="0.93")
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.suptitle("Default settings: published entries in blue, and two unofficial runs")
+    _save(figure, out, "tabarena.png")
+
+
+def large(ratios_by_model, out):
+    shared = pd.concat(ratios_by_model, axis=1, join="inner")  # the tables that all finished
+    means = geometric_mean(shared).unstack()
+    means.loc[NAMES["hgb"]] = 1
+    figure, ax = plt.subplots(figsize=(6.5, 4), layout="constrained")
+    for name, mean in means.iterrows():
+        ax.plot(mean.time, mean.loss, "o", color="C1" if name == NAMES["ours"] else "C0")
+        offset, side = ((-6, 0), "right") if name == NAMES["lightgbm"] else ((6, 0), "left")
+        place = mean.time, mean.loss
+        ax.annotate(name, place, offset, textcoords="offset points", ha=side, va="center")
+    ax.set(xscale="log", xlabel="fit time ÷ boosting's, on one thread", ylabel="loss ÷ boosting's")
+    ax.set_title(f"Default settings on {len(shared)} large tables; lower left is better")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.margins(0.25, 0.1)
+    ax.spines[["top", "right"]].set_visible(False)
+    _save(figure, out, "large.png")
+
+
 def mc_alpha(costs, out):
     figure, ax = plt.subplots(figsize=(5.5, 4), layout="constrained")
     ax.imshow(costs, cmap="Oranges", vmin=0, vmax=1.5 * costs.max(axis=None), aspect="auto")

@@ -20,12 +20,16 @@ def timed_fit(model, X, y):
     return model, time.perf_counter() - start
 
 
+def folds_of(model, y):
+    splitter = StratifiedKFold if is_classifier(model) else KFold
+    return splitter(5 if len(y) < 2000 else 3, shuffle=True, random_state=0)
+
+
 def score(model, X, y):
     """Return the figures of the pooled out-of-fold predictions, with one thread."""
-    splitter = StratifiedKFold if is_classifier(model) else KFold
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # tiny classes, and MLPClassifier's epoch limit
-        folds = list(splitter(5 if len(y) < 2000 else 3, shuffle=True, random_state=0).split(X, y))
+        folds = list(folds_of(model, y).split(X, y))
         fits = [timed_fit(model, X.iloc[train], y[train]) for train, _ in folds]
         tests = [(fitted, test) for (fitted, _), (_, test) in zip(fits, folds, strict=True)]
         figures = (_class_figures if is_classifier(model) else _real_figures)(tests, X, y)

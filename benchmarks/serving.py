@@ -1,5 +1,6 @@
 """Time prediction, and raw frames through every method."""
 
+import pickle
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 from machine import print_table
 from onnx_peer import session_for
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from synthetic import raw_frame, synthetic, synthetic_text
+from synthetic import many_levels, raw_frame, synthetic, synthetic_text
 from threadpoolctl import threadpool_limits
 from timing import ms, pair, seconds
 
@@ -92,3 +93,15 @@ def frames():
     )
     header = "rows", "`fit`", "our encoding", "`predict`", "`predict`, one row", "our `partial_fit`"
     print_table(header, (row(*both, n) for both in peers for n in (200, 5000, 200_000)))
+
+
+def levels():
+    def row(n_levels):
+        X, y = many_levels(n_levels)
+        model = BPRegressor(random_state=0).fit(X, y)
+        stored, one = pickle.dumps(model), X[:1]
+        times = seconds(partial(model.predict, one), lambda: pickle.loads(stored).predict(one))
+        return f"{n_levels:,}", f"{len(X):,}", f"{len(stored) / 1e6:.2f}", *map(ms, times)
+
+    header = "levels", "rows", "pickle, MB", "ms: `predict`, one row", "ms: load, and the first row"
+    print_table(header, map(row, (100, 10_000, 1_000_000)))

@@ -1,6 +1,8 @@
 """Time BPClassifier beside its peers, and print Markdown tables.
 
-Usage: python benchmarks/speed.py [fit] [shapes] [interfaces] [predict] [frames] [process] [scale]
+Usage: python benchmarks/speed.py [PART ...]
+
+The parts are fit, shapes, interfaces, predict, frames, levels, process and scale.
 """
 
 import os
@@ -14,7 +16,7 @@ from importlib.util import find_spec
 import numpy as np
 from joblib import parallel_config
 from machine import describe, print_table
-from serving import frames, predict
+from serving import frames, levels, predict
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -71,7 +73,7 @@ def fit():
         (*datasets.load_breast_cancer(return_X_y=True), (16,), "logistic", 32, 200),
         (*digits, (100,), "logistic", 32, 30),
         (*digits, (100,), "relu", 200, 50),
-        (*synthetic(5000, 48, 5), BPClassifier().hidden_layer_sizes, "relu", 32, 10),
+        (*synthetic(5000, 48, 5), (128, 80), "relu", 32, 10),
         (*synthetic(30_000, 100, 10), (256, 256), "relu", 256, 2),
     ]
     print_table(RACE_HEADER, (race(*case) for case in cases))
@@ -81,7 +83,7 @@ def fit():
         own, product = seconds(lambda: ours.fit(X, y), lambda: square @ square)
     rate, limit = operations(ours, X) / own / 1e9, 2 * 2000**3 / product / 1e9
     print(
-        f"\nOn one core the default network trains at {rate:.0f} GFLOP/s: {rate / limit:.0%} of "
+        f"\nOn one core 48-128-80-5 trains at {rate:.0f} GFLOP/s: {rate / limit:.0%} of "
         f"the {limit:.0f} of a large float32 product in BLAS."
     )
 
@@ -241,7 +243,8 @@ def scale():
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", "Stochastic Optimizer", ConvergenceWarning)
     parts = {
-        part.__name__: part for part in (fit, shapes, interfaces, predict, frames, process, scale)
+        part.__name__: part
+        for part in (fit, shapes, interfaces, predict, frames, levels, process, scale)
     }
     print(describe(*["jax"] * HAS_JAX))
     for name in sys.argv[1:] or parts:

@@ -26,7 +26,7 @@ def synthetic_text(n_rows, n_words, n_classes):
 
 
 def raw_frame(n_rows):
-    """Return eight amounts (some skewed, some with gaps), two text columns and a real target."""
+    """Return eight amounts (some skewed, some partly missing), two text columns and a target."""
     rng = np.random.default_rng(0)
     X, town, plan = (
         rng.normal(size=(n_rows, 8)),
@@ -38,3 +38,11 @@ def raw_frame(n_rows):
     X[::10, 3:5] = np.nan
     text = {"town": np.char.add("town ", town.astype(str)), "plan": np.take(["a", "b", "c"], plan)}
     return pd.DataFrame(X).add_prefix("x").assign(**text), y + rng.normal(0, 0.3, n_rows)
+
+
+def many_levels(n_levels):
+    """Return an amount and a text column whose levels all matter, each in three rows or more."""
+    rng, n_rows = np.random.default_rng(0), max(3 * n_levels, 30_000)
+    shop, amount = rng.permutation(n_rows) % n_levels, rng.normal(size=n_rows)
+    X = pd.DataFrame({"shop": np.char.add("shop ", shop.astype(str)), "amount": amount})
+    return X, rng.normal(size=n_levels)[shop] + amount + rng.normal(0, 0.3, n_rows)
