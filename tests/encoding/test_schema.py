@@ -119,7 +119,7 @@ def test_a_cell_is_the_same_number_in_any_container(cell, kind, number, form, re
 
 
 def test_every_mark_of_a_gap_is_one():
-    gaps = [None, nan, pd.NA, pd.NaT, np.datetime64("NaT"), Decimal("NaN")]
+    gaps = [None, nan, pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN")]
     assert_array_equal(learn(in_lists([3, *gaps]))[1][:, 0], [3] + [nan] * 6)
     for cells, first in [([3, 4], 3), (["a", "b"], 0), (np.array([3, 4], "M8[s]"), 3)]:
         assert_array_equal(learn(np.ma.array(cells, mask=[0, 1])[:, None])[1], [[first], [nan]])

@@ -274,6 +274,7 @@ def test_halving_compares_only_its_last_round():
     options = {"resource": "max_iter", "min_resources": 10, "max_resources": 20, "factor": 2}
     display = SearchDisplay.from_search(HalvingGridSearchCV(Known(), grid, **options).fit(X))
     assert_array_equal(display.scores, [11, 11.5, 22, 22.5])
+    assert display.best_index == 3
     assert display.ax_.images[0].get_clim() == (22, 22.5)
     assert_array_equal(marked(display.ax_, "dropped early, not tested").round(), [[0, 0], [0, 1]])
 

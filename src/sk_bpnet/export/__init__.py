@@ -5,7 +5,8 @@ try:
     import skl2onnx  # noqa: F401
 except ImportError as error:
     raise ImportError(
-        "sk_bpnet.export needs skl2onnx and onnxruntime, which come with the extra sk-bpnet[onnx]."
+        "sk_bpnet.export needs skl2onnx and onnxruntime, which come with the extra sk-bpnet[onnx] "
+        f"in versions that work together. Importing them failed: {error}"
     ) from error
 
 from ._convert import to_onnx

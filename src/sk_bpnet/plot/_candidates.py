@@ -28,7 +28,7 @@ class Points:
 def read_search(search: Any, params: str | Sequence[str] | None, metric: str | None) -> Points:
     """Reduce a search's candidates to points over one or two of its parameters."""
     check_is_fitted(search, "cv_results_")
-    results, metric = search.cv_results_, _metric(search, metric)
+    results, metric = _results(search), _metric(search, metric)
     settings = [_all_settings(search.estimator, candidate) for candidate in results["params"]]
     columns = {name: [each.get(name, ABSENT) for each in settings] for name in _searched(search)}
     varied = [name for name, values in columns.items() if len(set(map(identity, values))) > 1]
@@ -56,6 +56,11 @@ def identity(value: object) -> float | str:
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
+def _results(search: Any) -> Any:
+    """Include a halving search's early rounds, which scikit-learn 1.10 keeps apart."""
+    return getattr(search, "all_cv_results_", search.cv_results_)
+
+
 def _metric(search: Any, metric: str | None) -> str:
     prefix = "mean_test_"
     names = [key.removeprefix(prefix) for key in search.cv_results_ if key.startswith(prefix)]
@@ -73,7 +78,7 @@ def _all_settings(estimator: Any, candidate: dict[str, object]) -> dict[str, obj
 
 def _searched(search: Any) -> list[str]:
     """Name the searched parameters. A halving search lists its budget among them."""
-    names = {name for candidate in search.cv_results_["params"] for name in candidate}
+    names = {name for candidate in _results(search)["params"] for name in candidate}
     return sorted(names - {getattr(search, "resource", None)})
 
 
@@ -112,8 +117,9 @@ def _is_called(full_name: str, name: str) -> bool:
 
 def _worst_first(search: Any, metric: str, rounds: NDArray[np.int_]) -> list[int]:
     """Order the candidates, ending with the winner. Later rounds of halving count as better."""
-    scores = search.cv_results_[f"mean_test_{metric}"]
+    scores = _results(search)[f"mean_test_{metric}"]
     keys = -np.arange(len(scores)), np.where(np.isfinite(scores), scores, -np.inf), rounds
     order: list[int] = np.lexsort(keys).tolist()
     chose_by_metric = not getattr(search, "multimetric_", False) or metric == search.refit
-    return [*order, int(search.best_index_)] if chose_by_metric else order
+    n_early = len(scores) - len(search.cv_results_["params"])  # which best_index_ does not count
+    return [*order, n_early + int(search.best_index_)] if chose_by_metric else order
