@@ -1,0 +1,58 @@
+"""Ridge regression whose penalty is chosen by leaving each row out.
+
+No bit of it depends on the number of threads: BLAS gets only products that it cannot round, and
+LAPACK only a matrix too small to share out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._typing import Array
+
+MOST_COLUMNS, MOST_ROWS = 128, 4096
+_BITS = 20  # MOST_ROWS products of two such numbers add up exactly in float64
+_PENALTIES = np.logspace(-8, 2, 11)  # against columns of variance 1
+_LEAST_SLACK = 1e-4  # a row with a leverage nearer to 1 decides its own fit
+
+
+class Solution(NamedTuple):
+    """A fit to one target."""
+
+    coefficients: Array
+    residuals: Array  # each row's, under a fit to the other rows
+    gains: Array  # the variance that each column explains and no other could
+
+
+class Ridge:
+    """One design, whose rows' ``shares`` add up to 1, factored once for any number of targets."""
+
+    def __init__(self, design: Array, shares: Array) -> None:
+        centred = design - np.einsum("i,ij->j", shares, design)
+        weighted = _rounded(centred * np.sqrt(shares)[:, None], axis=0)
+        variances, self._axes = np.linalg.eigh(weighted.T @ weighted)
+        self._rotated = _rounded(centred, axis=1) @ _rounded(self._axes, axis=0)
+        self._inverses = 1 / (np.maximum(variances, 0) + _PENALTIES[:, None])
+        self._slack = 1 - shares * (1 + np.einsum("kj,ij->ki", self._inverses, self._rotated**2))
+        self._shares = shares
+
+    def fit(self, target: Array) -> Solution:
+        """Fit under each penalty, and keep the best on the rows that were left out."""
+        shares = self._shares
+        centred = target - np.average(target, weights=shares)
+        path = np.einsum("ij,i->j", self._rotated, shares * centred) * self._inverses
+        errors = centred - np.einsum("kj,ij->ki", path, self._rotated)
+        residuals = errors / np.maximum(self._slack, _LEAST_SLACK)
+        losses = np.einsum("ki,ki->k", residuals * shares, residuals)
+        # A weaker penalty would expect coefficients far larger than the target, which cancel.
+        plausible = _PENALTIES * np.sum(shares * centred**2) >= losses * np.sum(shares**2)
+        allowed = plausible & (self._slack.min(axis=1) > _LEAST_SLACK)
+        best = np.where(allowed, losses, np.inf).argmin() if allowed.any() else -1
+        coefficients = np.einsum("ij,j->i", self._axes, path[best])
+        inflation = np.einsum("ij,j->i", self._axes**2, self._inverses[best])
+        return Solution(coefficients, residuals[best], coefficients**2 / inflation)
+
+
+def _rounded(matrix: Array, axis: int) -> Array:
+    step = np.ldexp(1.0, np.frexp(abs(matrix).max(axis, keepdims=True))[1] - _BITS)
+    return np.asarray(np.rint(matrix / step) * step)
