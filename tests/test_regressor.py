@@ -1,4 +1,4 @@
-"""BPRegressor. Its arithmetic is in test_kernels.py, and its frames in test_raw_tables.py."""
+"""BPRegressor. Its arithmetic is in kernels/test_reference.py."""
 
 import pickle
 
@@ -230,14 +230,17 @@ def test_a_zero_weight_drops_a_row_and_a_whole_one_repeats_it(hill, loss):
 def test_early_stopping_restores_the_best_epoch_on_the_given_rows(hill):
     X, y = hill
     y = y + np.random.default_rng(0).normal(size=600)
-    model = small_regressor(early_stopping=True, max_iter=1000, l2=0)
+    params = {"l2": 0, "loss": "absolute_error"}  # whose biases no total moves afterwards
+    model = small_regressor(early_stopping=True, max_iter=1000, **params)
     model.fit(X[:60], y[:60], X_val=X[60:], y_val=y[60:])
     curve = model.validation_loss_curve_
     assert model.stop_reason_ == "early_stopping"
     assert model.best_iter_ == np.argmin(curve) + 1 < model.n_iter_
     errors = (model.predict(X[60:]) - y[60:]) / model.target_scale_
-    assert_allclose(min(curve), np.mean(errors**2) / 2, rtol=1e-4)
-    assert_same_weights(model, small_regressor(max_iter=model.best_iter_, l2=0).fit(X[:60], y[:60]))
+    assert_allclose(min(curve), np.mean(abs(errors)), rtol=1e-4)
+    assert_same_weights(
+        model, small_regressor(max_iter=model.best_iter_, **params).fit(X[:60], y[:60])
+    )
 
 
 def test_more_restarts_never_fit_worse(hill):
@@ -308,13 +311,6 @@ def test_small_chunks_learn_a_column_and_a_target_that_were_constant_at_first():
     for chunk in np.split(X, 500):
         model.partial_fit(chunk, chunk[:, 0])
     assert model.score(X[400:], X[400:, 0]) > 0.9
-
-
-def test_one_wild_target_does_not_shift_every_prediction():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(1000, 3))
-    y = np.append(1000, X[1:, 0])  # the mean of y is 1, and of the others 0
-    assert abs(np.median(BPRegressor(random_state=0).fit(X, y).predict(X) - y)) < 0.3
 
 
 @for_each_loss

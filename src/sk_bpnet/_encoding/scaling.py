@@ -24,13 +24,17 @@ _LARGE_OFFSET = 100.0
 
 
 def dense(
-    blocks: Sequence[Block], scales: Scales, dtype: FloatType, check: Callable[[Array], None]
+    blocks: Sequence[Block],
+    scales: Scales,
+    dtype: FloatType,
+    check: Callable[[Array], None],
+    copies: Array | None = None,
 ) -> Array:
     """Return a table's scaled values, NaN where missing. ``check`` sees any non-finite ones."""
     scaled = np.empty((len(blocks[0].values), len(scales.tails)), dtype)
 
     def convert(chunk: slice) -> None:
-        values = _joined(blocks, chunk, scaled.shape[1], dtype)
+        values = _joined(blocks, chunk, scaled.shape[1], dtype, copies)
         if not _encode(values, scales, scaled[chunk]):
             check(values)
 
@@ -56,21 +60,29 @@ def raw(
     scales: Scales,
     dtype: FloatType,
     rules: tuple[Array, Array, Lookup],
+    copies: Array | None = None,
 ) -> RawInputs:
     """Return some rows as they are, with all that it takes to make inputs of them."""
-    values = _joined(blocks, rows, len(scales.tails), dtype)
+    values = _joined(blocks, rows, len(scales.tails), dtype, copies)
     room = np.empty((PAD, min(padded(len(values)), MOST_TILE_ROWS)), values.dtype)
     return RawInputs(values, *rules, scales, room, np.array([True]))
 
 
-def _joined(blocks: Sequence[Block], rows: slice, n_columns: int, dtype: FloatType) -> Array:
-    """Return rows as one matrix, with 0 in a column that is left out. No value is rounded."""
+def _joined(
+    blocks: Sequence[Block], rows: slice, n_columns: int, dtype: FloatType, copies: Array | None
+) -> Array:
+    """Return rows as one matrix, with 0 in a column that is left out. No value is rounded.
+
+    Its last columns repeat those that ``copies`` names.
+    """
     if len(blocks[0].columns) == n_columns:
         values = blocks[0].values[rows]
     else:
         values = np.zeros((rows.stop - rows.start, n_columns))
         for columns, own in blocks:
             values[:, columns[0] : columns[-1] + 1] = own[rows]
+        if copies is not None:
+            values[:, -len(copies) :] = values.take(copies, axis=1)
     return for_kernel(values, dtype if values.dtype == dtype else np.float64)
 
 

@@ -27,6 +27,16 @@ class Block(NamedTuple):
     values: Array
 
 
+def gather(blocks: Sequence[Block], features: Array, rows: Array | slice) -> Array:
+    """Return some rows of some features as one float64 matrix."""
+    values = np.empty((len(blocks[0].values[rows, 0]), len(features)))
+    for columns, own in blocks:
+        inside = (columns[0] <= features) & (features <= columns[-1])
+        if inside.any():
+            values[:, inside] = own[rows][:, features[inside] - columns[0]]
+    return values
+
+
 def reader_of(column: Column) -> Reader:
     """Return the reader for a column's kind."""
     if column.kind is Kind.CATEGORY:

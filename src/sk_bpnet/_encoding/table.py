@@ -4,6 +4,7 @@ It is learned in three steps: the columns and their scales; level means, which n
 folds; and the inputs, which depend on the evidence and on the network's width.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self, cast
@@ -16,6 +17,7 @@ from .._parallel import Threads
 from .._parameters.settings import Settings
 from .._typing import Array, Csr, FloatType, Matrix
 from .._validation.arrays import check_finite
+from .._validation.cells import Kind
 from .._validation.header import Header
 from .._validation.weights import repeats_of
 from . import level_means, scaling
@@ -24,11 +26,13 @@ from .encoder import Encoder, Source
 from .inputs import ONE_TO_ONE, Budget, InputPlan, plan_inputs
 from .learning import learn_schema
 from .level_means import LevelMeans, Outcomes
+from .ramps import Ramps
 from .scales import broken, with_unscaled
 from .schema import Block, Schema
 from .sketch import Sketch
 
 _SAMPLES_FOR_A_THREAD = 2**12
+_UNCHANGED = -np.inf, np.inf, 1, 0, 0, False  # the shape of an input that is its feature
 
 
 @dataclass(frozen=True)
@@ -39,18 +43,32 @@ class TableEncoder(Encoder):
     sketch: Sketch
     means: tuple[LevelMeans, ...]
     plan: InputPlan
+    ramps: Ramps | None = None  # a regressor's trend has the last features and inputs
 
     @cached_property
     def features(self) -> tuple[Column, ...]:
-        """What the inputs are made from: the schema's features, then the level means."""
+        """What the inputs are made from: the schema's features, level means and ramps."""
         own = self.schema.features
-        return (*own, *(feature for means in self.means for feature in means.described(own)))
+        means = (feature for means in self.means for feature in means.described(own))
+        ramps = (
+            Column(f"{own[j].name}, trend", Kind.NUMBER, own[j].sources)
+            for j in (self.ramps.features if self.ramps else ())
+        )
+        return (*own, *means, *ramps)
 
     @cached_property
     def feature_scales(self) -> Scales:
         """The scales of all those. Level means are stored as scaled already."""
         n_means = sum(means.values.shape[1] for means in self.means)
-        return with_unscaled(self.scales, n_means) if n_means else self.scales
+        scales = with_unscaled(self.scales, n_means) if n_means else self.scales
+        if self.ramps is None:
+            return scales
+        more = self.ramps.as_scales(scales.knots.shape[1])
+        return Scales(*map(np.concatenate, zip(scales, more, strict=True)))
+
+    @property
+    def _copies(self) -> Array | None:
+        return self.ramps.features if self.ramps else None
 
     def read(self, table: object) -> Source:
         table = cast("Csr", table).toarray() if sparse.issparse(table) else table
@@ -95,6 +113,26 @@ class TableEncoder(Encoder):
             sizes[: len(self.schema.features)] = _own_sizes(self.sketch)
         return replace(self, plan=plan_inputs(self.features, scaled, samples, sizes, budget))
 
+    def with_ramps(self, ramps: Ramps) -> Self:
+        """Add an input for each ramp."""
+        plan, first, columns = self.plan, len(self.features), ramps.features.tolist()
+        own, counts = self.schema.features, Counter[int]()
+        names = list(plan.names)
+        for j in columns:
+            counts[j] += 1
+            names.append(f"{own[j].name}, trend" + (f" {counts[j]}" if counts[j] > 1 else ""))
+        sources = np.append(plan.sources, first + np.arange(len(columns)))
+        shapes = np.vstack([plan.shapes, np.tile(_UNCHANGED, (len(columns), 1))])
+        plan = replace(plan, names=names, sources=sources, shapes=shapes)
+        return replace(self, plan=plan, ramps=ramps)
+
+    def without_ramps(self) -> Self:
+        """Undo ``with_ramps``."""
+        assert self.ramps
+        plan, kept = self.plan, slice(-len(self.ramps.features))
+        own = {part: getattr(plan, part)[kept] for part in ("names", "sources", "shapes")}
+        return replace(self, plan=replace(plan, **own), ramps=None)
+
     def located(self, scaled: Array) -> DenseInputs:
         """Return the inputs for a table's scaled features, which this overwrites."""
         inputs = DenseInputs(scaled, *self.plan.rules(scaled.dtype.type))
@@ -103,11 +141,15 @@ class TableEncoder(Encoder):
 
     def inputs(self, source: Source, dtype: FloatType) -> DenseInputs:
         blocks = self._features_of(source, slice(0, source.n_rows))
-        return self.located(scaling.dense(blocks, self.feature_scales, dtype, self.check_finite))
+        return self.located(
+            scaling.dense(blocks, self.feature_scales, dtype, self.check_finite, self._copies)
+        )
 
     def passing(self, source: Source, dtype: FloatType, rows: slice) -> RawInputs:
         blocks, own = self._features_of(source, rows), slice(0, rows.stop - rows.start)
-        return scaling.raw(blocks, own, self.feature_scales, dtype, self.plan.rules(dtype))
+        return scaling.raw(
+            blocks, own, self.feature_scales, dtype, self.plan.rules(dtype), self._copies
+        )
 
     def _features_of(self, source: Source, rows: slice) -> list[Block]:
         assert isinstance(source.parts, list)

@@ -85,9 +85,10 @@ class Head(ABC):
         """Each unit's quantile under such a loss, and otherwise the gain on its sum."""
         return np.ones(self.n_outputs)
 
-    def deltas(self, errors: Array) -> Array:
-        """Return the loss's derivative by the output sums, given the outputs less the targets."""
-        return errors
+    @property
+    def published(self) -> Self:
+        """The head that the fitted attributes describe."""
+        return self
 
     @property
     def n_groups(self) -> int:

@@ -25,14 +25,20 @@ _FULL_GAIN_VARIATION = 0.25
 # With less, float32 would lose the targets' digits. At this gain exp is as good as straight,
 # so training can use it in place of any smaller one.
 _LEAST_TRAINING_GAIN = 0.01
+_LARGEST_LOG = np.log(INPUT_BOUND)
+# A larger scaled target would have its batch's gradient clipped, and so count for too little.
+LARGEST_PULL, _MOST_VISITS = 3, 1000
+# In a stream, a target moves the scale as if it were at most this many times as far from the mean
+# as the earlier ones, or as most of its chunk, which takes a few rows to tell.
+_FARTHEST, _ROWS_TO_TELL = 20, 5
 
 
 @dataclass(frozen=True)
 class Real(Head):
     """Real values, each on a unit of its own and in units of its own spread.
 
-    A prediction is ``centre + spread * link(gain * sum)``. A constant target has no spread, or
-    under the Poisson loss no gain.
+    A prediction is ``centre + spread * link(gain * sum)``; only training has gains other than 1.
+    A constant target has no spread, or under the Poisson loss no gain.
     """
 
     row_shape: tuple[int, ...]  # of a prediction; () for a vector
@@ -69,6 +75,8 @@ class Real(Head):
         if isinstance(self.statistics, Sketch):
             block = Block(np.arange(values.shape[1]), values)
             return self._with_sketch(self.statistics.after([block], weights))
+        if self.statistics.n_rows >= _ROWS_TO_TELL:
+            values = _tamed(values, weights, self.statistics)
         return self._with_moments(self.statistics.after(values, weights))
 
     def _with_sketch(self, sketch: Sketch) -> Self:
@@ -118,10 +126,50 @@ class Real(Head):
             return np.asarray(np.maximum(self.gains, _LEAST_TRAINING_GAIN))
         return self.quantiles
 
-    def deltas(self, errors: Array) -> Array:
-        if self.quantile is None:
-            return errors
-        return np.asarray(np.sign(errors) + (1 - 2 * self.quantiles) * (errors != 0))
+    @property
+    def published(self) -> Self:
+        """The head that the fitted attributes describe: its gains are in the weights."""
+        return self if self.link == "identity" else replace(self, gains=np.ones(self.n_outputs))
+
+    @property
+    def link_units(self) -> Array:
+        """What a step of 1 in a sum adds to the prediction, or under ``exp`` to its logarithm."""
+        return self.gains if self.link == "exp" else self.spreads
+
+    def conversion_to(self, other: "Real") -> tuple[Array, Array]:
+        """Return the factors and the shifts on our sums with which ``other`` predicts the same."""
+        apart = self.centres - other.centres
+        if self.link == "exp":
+            apart = np.log(np.maximum(_ratio(self.spreads, other.spreads), 1 / INPUT_BOUND))
+        return _ratio(self.link_units, other.link_units), _ratio(apart, other.link_units)
+
+    def shifted(self, shifts: Array) -> Self:
+        """Return the head that adds these to its predictions, or to their logarithms."""
+        if self.link == "exp":
+            return replace(self, spreads=self.spreads * np.exp(shifts))
+        return replace(self, centres=self.centres + shifts)
+
+    def without(self, trend: Array, y: Array, name: str) -> Array:
+        """Take a trend out of the targets, or out of their logarithms."""
+        values = self._columns(y, name)
+        if self.link == "exp":
+            return np.asarray(values / np.exp(trend.clip(-_LARGEST_LOG, _LARGEST_LOG))).reshape(
+                y.shape
+            )
+        return np.asarray(values - trend).reshape(y.shape)
+
+    def z_scores(self, y: Array) -> Array:
+        """Return how far each target lies from the usual ones."""
+        values = y.reshape(len(y), -1)
+        if isinstance(self.statistics, Sketch):
+            return _ratio(values - self.centres, self.spreads)
+        return np.asarray((values - self.statistics.mean) / self.statistics.scale)
+
+    def visits(self, targets: Array) -> Array:
+        """Return into how many lighter samples each row is split, lest clipping mute it."""
+        if self.quantile is not None:  # every error pulls alike
+            return np.ones(len(targets))
+        return np.asarray(np.ceil(abs(targets).max(axis=1) / LARGEST_PULL).clip(1, _MOST_VISITS))
 
     def encode(self, y: Array, used: Array, name: str) -> Array:
         targets = _ratio(self._columns(y, name) - self.centres, self.spreads)
@@ -143,7 +191,7 @@ class Real(Head):
 
     def decode(self, outputs: Array) -> Array:
         if self.link == "exp":
-            outputs = np.exp(np.minimum(self.gains * outputs, np.log(INPUT_BOUND)))
+            outputs = np.exp(np.minimum(outputs, _LARGEST_LOG))
         elif self.ranks is not None:  # sorting never raises the summed loss of crossed quantiles
             outputs = np.sort(outputs)[:, self.ranks]
         values: Array = self.centres + self.spreads * outputs
@@ -155,7 +203,7 @@ class Real(Head):
         if self.loss == "poisson":
             losses = (xlogy(t, t) - t + 1) / self.loss_parameters**2
         else:
-            losses = t * t / 2 if self.quantile is None else -t * self.deltas(-t)
+            losses = t * t / 2 if self.quantile is None else abs(t) + (2 * self.quantiles - 1) * t
         own = np.average(losses.sum(axis=1), weights=rows.weights[rows.sample_indices])
         return max(float(own), self.n_outputs / 2)
 
@@ -165,6 +213,19 @@ class Real(Head):
             "target_center_": self.centres.copy(),
             "target_scale_": self.spreads.copy(),
         }
+
+
+def _tamed(values: Array, weights: Array, earlier: Moments) -> Array:
+    """Keep a few wild targets from widening the scale until the others are lost in it."""
+    deviations, usual = abs(values - earlier.mean), np.sqrt(earlier.variance)
+    if (deviations <= _FARTHEST * usual).all():
+        return values
+    if np.count_nonzero(weights) >= _ROWS_TO_TELL:
+        usual = np.maximum(
+            usual, np.quantile(deviations[weights > 0], 0.75, axis=0, method="lower")
+        )
+    reach = np.where(usual > 0, _FARTHEST * usual, np.inf)
+    return np.asarray(values.clip(earlier.mean - reach, earlier.mean + reach))
 
 
 def _ratio(values: Array, units: Array) -> Array:

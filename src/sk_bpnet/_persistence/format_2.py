@@ -31,14 +31,16 @@ def _record(name: str, old: Stored, **new: object) -> Stored:
 def _fitted(old: Stored) -> Stored:
     seen = {"order": None, "warned_of_order": False} | old["tally"]
     tuning = {"strength": 1.0, "shares": None} | old["state"]["tuning"]
+    head = _head(old["head"])
     weights, velocity, average = old["state"]["parameters"]
     return {
         "encoder": _encoder(old["encoder"]),
-        "head": _head(old["head"]),
+        "head": head,
         "structure": _record("structure", old["structure"], quantile=None, n_networks="auto"),
         "layers": average,
         "seed": old["seed"],
         "members": [old["state"] | {"weights": weights, "velocity": velocity, "average": average}],
+        "output": _record("output", {"head": head, "trend": None, "shifts": None}),
         "tuning": _record("tuning", tuning, holdout_stages=None, losses=()),
         "seen": _record("seen", seen),
         "curves": _record("curves", old["curves"], holdout_loss=None),
@@ -68,6 +70,7 @@ def _table_encoder(old: Stored) -> Stored:
         schema=_record("schema", {"columns": [_column(c, j) for j, c in enumerate(columns)]}),
         sketch=sketch,
         level_means=(),
+        ramps=None,
         inputs=_record("inputs", old["units"], n_looked_up=0),
     )
 

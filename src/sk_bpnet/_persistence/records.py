@@ -15,6 +15,7 @@ from .._encoding.column import Calendar, Column
 from .._encoding.inputs import InputPlan
 from .._encoding.level_means import LevelMeans
 from .._encoding.moments import Moments
+from .._encoding.ramps import Ramps
 from .._encoding.scales import SparseSizes
 from .._encoding.schema import Schema
 from .._encoding.sketch import Sketch
@@ -22,8 +23,9 @@ from .._kernels.records import Scales
 from .._model.heads import Binary, Multiclass, Multilabel
 from .._model.real_head import Real
 from .._parameters.settings import Structure
-from .._training.checkpoint import Curves, Report, Seen
+from .._training.checkpoint import Curves, Output, Report, Seen
 from .._training.job import Tuning
+from .._training.trend import Trend
 from .._validation.header import Header
 
 Stored: TypeAlias = dict[str, Any]
@@ -36,12 +38,13 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "calendar": (Calendar, "cycles zone offsets"),
     # Scales and inputs.
     "number encoder": (NumberEncoder, "header squash scales statistics takes_missing"),
-    "table encoder": (TableEncoder, "header squash scales schema sketch level_means inputs"),
+    "table encoder": (TableEncoder, "header squash scales schema sketch level_means inputs ramps"),
     "scales": (Scales, "knots n_knots gains bases tails bends"),
     "moments": (Moments, "sums n_rows total_weight variance scale"),
     "sketch": (Sketch, "knots masses n_rows"),
     "sparse sizes": (SparseSizes, "weights log_sums filled sketch"),
     "inputs": (InputPlan, "names sources shapes n_looked_up"),
+    "ramps": (Ramps, "features lows highs centres scales"),
     "level means": (LevelMeans, "features n_levels pairs has_means values"),
     # Outputs.
     "binary": (Binary, "loss classes"),
@@ -54,6 +57,8 @@ _RECORDS: dict[str, tuple[type, str]] = {
         "hidden_layer_sizes activation loss encoding categorical_features standardize squash dtype "
         "quantile n_networks",
     ),
+    "output": (Output, "head trend shifts"),
+    "trend": (Trend, "ramps slopes"),
     "seen": (Seen, "n_rows group_totals troubled_rows order warned_of_order"),
     "curves": (Curves, "loss learning_rate validation_loss holdout_loss"),
     "report": (Report, "n_iter stop_reason best_iter l2"),

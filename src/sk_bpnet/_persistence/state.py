@@ -39,7 +39,8 @@ def load_estimator(stored: Stored) -> Stored:
 
 def _dump_checkpoint(checkpoint: Checkpoint) -> Stored:
     model, committee = checkpoint.model, checkpoint.committee
-    layout = layout_for(model.encoder, committee.hidden_sizes, model.activation, model.head)
+    encoder = checkpoint.output.members_encoder(model.encoder)
+    layout = layout_for(encoder, committee.hidden_sizes, model.activation, model.head)
     members = [_dump_member(layout, state) for state in committee.members]
     published = members[0]["average"]  # which the pickle then holds once
     if not np.array_equal(checkpoint.published, committee.members[0].model):
@@ -52,6 +53,7 @@ def _dump_checkpoint(checkpoint: Checkpoint) -> Stored:
         "seed": checkpoint.seed,
         "members": members,
         "tuning": dump(committee.tuning),
+        "output": dump(checkpoint.output),
         "seen": dump(checkpoint.seen),
         "curves": dump(checkpoint.curves),
         "report": dump(checkpoint.report),
@@ -70,10 +72,9 @@ def _layers(layout: Layout, weights: Array) -> list[Array]:
 def _load_checkpoint(stored: Stored) -> Checkpoint:
     encoder, head, structure = (load(stored[key]) for key in ("encoder", "head", "structure"))
     sizes = _hidden_sizes(stored["members"][0]["weights"])
-    layout, whole = (
-        layout_for(encoder, own, structure.activation, head)
-        for own in (sizes, _hidden_sizes(stored["layers"]))
-    )
+    output = load(stored["output"])
+    layout = layout_for(output.members_encoder(encoder), sizes, structure.activation, head)
+    whole = layout_for(encoder, _hidden_sizes(stored["layers"]), structure.activation, head)
     members = tuple(_load_member(layout, member, structure.dtype) for member in stored["members"])
     committee = Committee(sizes, members, load(stored["tuning"]))
     published = flatten(whole, stored["layers"], structure.dtype)
@@ -82,7 +83,7 @@ def _load_checkpoint(stored: Stored) -> Checkpoint:
     )
     seen, curves, report = (load(stored[key]) for key in ("seen", "curves", "report"))
     return Checkpoint(
-        model, published, structure, stored["seed"], committee, seen, curves.copy(), report
+        model, published, structure, stored["seed"], committee, output, seen, curves.copy(), report
     )
 
 

@@ -5,10 +5,14 @@ from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .._encoding import Encoder, TableEncoder
+from .._model.heads import Head
 from .._model.model import Model
+from .._model.real_head import Real
 from .._parameters.settings import Structure
 from .._typing import Array
 from .job import Committee
+from .trend import Trend
 
 
 class Seen(NamedTuple):
@@ -17,7 +21,7 @@ class Seen(NamedTuple):
     n_rows: int
     group_totals: Array  # of sample_weight, by rival class
     troubled_rows: int = 0  # how long a symptom has shown without a break
-    order: Array | None = None  # in a stream, each class's rows and the rows since its last one
+    order: Array | None = None  # in a stream, what shows whether it is sorted
     warned_of_order: bool = False
 
 
@@ -60,6 +64,29 @@ class Curves:
         return curve
 
 
+class Output(NamedTuple):
+    """What the members' sums mean."""
+
+    head: Head  # under a trend, that of what it leaves
+    trend: Trend | None = None
+    shifts: Array | None = None  # by which publishing made the predictions add up
+
+    @property
+    def shifted_head(self) -> Head:
+        """The head under which the members predict what the model does."""
+        if self.shifts is None:
+            return self.head
+        assert isinstance(self.head, Real)
+        return self.head.shifted(self.shifts)
+
+    def members_encoder(self, published: Encoder) -> Encoder:
+        """Return the model's encoder without the inputs that only the trend has."""
+        if self.trend is None:
+            return published
+        assert isinstance(published, TableEncoder)
+        return published.without_ramps()
+
+
 class Checkpoint(NamedTuple):
     """A fitted model, with all that it takes to train on."""
 
@@ -68,6 +95,7 @@ class Checkpoint(NamedTuple):
     structure: Structure
     seed: int
     committee: Committee
+    output: Output
     seen: Seen
     curves: Curves
     report: Report

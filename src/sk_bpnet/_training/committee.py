@@ -13,7 +13,7 @@ def joined(layout: Layout, members: list[Array], whole: Layout) -> Array:
     Their first layers lie side by side, the later ones along a diagonal, and their output
     layers one above another.
     """
-    if len(members) == 1:
+    if np.array_equal(whole.sizes, layout.sizes) and len(members) == 1:
         return members[0]
     weights = flatten(whole, [0] * len(layout.strides), members[0].dtype)
     top = len(layout.strides) - 1

@@ -8,34 +8,48 @@ import warnings
 
 import numpy as np
 
-from .._model.model import Model, layout_for
-from .._model.network import Network
+from .._encoding import TableEncoder
+from .._parameters.settings import Settings
 from .._typing import Array
 from . import plan, preparation, streams
-from .checkpoint import Checkpoint, Curves, Report
-from .committee import joined
+from .checkpoint import Checkpoint, Curves, Output, Report
+from .detrending import targets_of, with_ramp_features, with_trend
 from .diagnostics import diagnose
 from .initialization import new_committees
 from .job import Committee, Job, Result, Shape, State, Tuning
 from .preparation import Setup, Table
+from .publishing import (
+    Totals,
+    converted,
+    meet_totals,
+    publish,
+    published_encoder,
+    published_layout,
+    totals_to_meet,
+)
 from .reading import Call, Examples, check_validation, read, read_validation
 from .shape import WIDE, automatic_shape, settled
 from .trainer import train, watched_loss
+
+# Most chunks move the targets' scale by less than this share, which training absorbs at no cost.
+_NEGLIGIBLE_DRIFT = 0.003
 
 
 def fit(call: Call, examples: Examples, validation: Examples) -> Checkpoint:
     """Train on a whole table."""
     check_validation(call.settings, validation)
-    earlier = _resumed(call)
-    setup, job, shape = _table_job(call, examples, validation, earlier)
-    return _train(
-        call, setup, job, earlier or shape, call.earlier.curves.copy() if call.earlier else Curves()
-    )
+    call = _with_edits(call)
+    setup, job, shape, totals = _table_job(call, examples, validation)
+    if not call.earlier:
+        return _train(call, setup, job, shape, Curves(), totals)
+    committee = _resumed(call.settings, call.earlier.committee)
+    committee = converted(committee, job.layout, call.earlier.output.head, setup.head)
+    return _train(call, setup, job, committee, call.earlier.curves.copy(), totals)
 
 
 def _table_job(
-    call: Call, examples: Examples, validation: Examples, earlier: Committee | None
-) -> tuple[Setup, Job, Shape]:
+    call: Call, examples: Examples, validation: Examples
+) -> tuple[Setup, Job, Shape, Totals | None]:
     """Do all that comes before training, whose memory is then free again."""
     settings = call.settings
     splits = settings.early_stopping and validation.X is None
@@ -43,33 +57,47 @@ def _table_job(
     if validation.X is not None:
         watched = read_validation(call, setup, validation)
     setup = setup._replace(seen=streams.counted(streams.no_rows(setup.head), setup.head, table))
-    setup, rows = preparation.with_level_means(setup, preparation.sampled(settings, setup, table))
-    del table  # on a long, narrow one its weights are a fair part of the memory
-    if earlier:
-        shape = Shape.of(earlier)
+    rows = preparation.sampled(settings, setup, table)
+    if not call.earlier and (setup := with_trend(settings, setup, table, rows)).trend:
+        rows = rows._replace(targets=targets_of(setup, table, "y"))
+        watched = watched and watched._replace(targets=targets_of(setup, watched, "y_val"))
+    totals, given = totals_to_meet(settings, table, rows), rows.samples
+    setup, rows = preparation.with_level_means(setup, rows)
+    if isinstance(setup.encoder, TableEncoder) and setup.encoder.ramps:
+        rows = with_ramp_features(setup.encoder, table.source, given, rows)
+    del table, given  # on a long, narrow table they are a fair part of the memory
+    if call.earlier:
+        shape = Shape.of(call.earlier.committee)
     else:
         shape = automatic_shape(settings, setup, rows)
         setup = plan.with_inputs(settings, setup, rows, shape)
-    return setup, plan.table_job(settings, setup, rows, shape, watched), shape
+    return setup, plan.table_job(settings, setup, rows, shape, watched), shape, totals
 
 
 def partial_fit(call: Call, examples: Examples, classes: Array | None) -> Checkpoint:
     """Train for one epoch on a chunk of a stream."""
-    settings, earlier, committee = call.settings, call.earlier, _resumed(call)
+    call = _with_edits(call)
+    settings, earlier = call.settings, call.earlier
     setup, table, _ = read(call, examples, classes=classes, streams=True)
     seen = streams.counted(setup.seen, setup.head, table)
-    setup = setup._replace(seen=streams.warn_if_sorted(seen, setup.head, table))
-    if not (earlier and committee):
+    setup = setup._replace(
+        seen=streams.warn_if_sorted(seen, setup.published_head or setup.head, table)
+    )
+    if not earlier:
         setup, shape = _begin_stream(call, setup, table)
         return _train(
             call, setup, plan.chunk_job(settings, setup, table, shape, 1.0), shape, Curves()
         )
     if not plan.row_weights(settings, setup, table).any():
-        return earlier._replace(
-            model=earlier.model._replace(encoder=setup.encoder), seen=setup.seen
-        )
+        model = earlier.model._replace(encoder=published_encoder(setup))
+        return earlier._replace(model=model, seen=setup.seen)
+    committee = _resumed(settings, earlier.committee)
     rate_factor = max(member.rate_factor for member in committee.members)
     job = plan.chunk_job(settings, setup, table, Shape.of(committee), rate_factor)
+    negligible = _NEGLIGIBLE_DRIFT if earlier.output.shifts is None else 0
+    committee = converted(
+        committee, job.layout, earlier.output.shifted_head, setup.head, negligible
+    )
     return _train(call, setup, job, committee, earlier.curves)
 
 
@@ -85,43 +113,51 @@ def _begin_stream(call: Call, setup: Setup, table: Table) -> tuple[Setup, Shape]
     return plan.with_inputs(call.settings, setup, rows, shape), shape
 
 
-def _resumed(call: Call) -> Committee | None:
-    """Return the committee to go on from, if there is one."""
-    if not call.earlier:
-        return None
-    committee, network = call.earlier.committee, call.earlier.model.network
-    if not np.array_equal(network.weights, call.earlier.published):
-        # The user has set coefs_ or intercepts_, and they cannot be shared out among members.
-        parameters = State.starting_at(network.weights, 0).parameters
-        lone = committee.members[0]._replace(parameters=parameters)
-        committee = Committee(tuple(network.layout.sizes[1:-1].tolist()), (lone,), committee.tuning)
-    if call.settings.l2 != "auto":
+def _with_edits(call: Call) -> Call:
+    """Go on with one network if the user has set weights, which no members could share out."""
+    earlier = call.earlier
+    if not earlier or np.array_equal(earlier.model.network.weights, earlier.published):
+        return call
+    network, (_, members, tuning) = earlier.model.network, earlier.committee
+    lone = members[0]._replace(parameters=State.starting_at(network.weights, 0).parameters)
+    if earlier.output.trend:  # whose inputs have no share yet
+        tuning = tuning._replace(shares=None)
+    committee = Committee(tuple(network.layout.sizes[1:-1].tolist()), (lone,), tuning)
+    edited = earlier._replace(committee=committee, output=Output(earlier.model.head))
+    return call._replace(earlier=edited)
+
+
+def _resumed(settings: Settings, committee: Committee) -> Committee:
+    """Forget what was tuned by a rule that no longer applies."""
+    if settings.l2 != "auto":
         committee = committee._replace(tuning=Tuning())
-    if call.settings.schedule == "adaptive":
+    if settings.schedule == "adaptive":
         return committee
     return committee._replace(members=tuple(m._replace(rate_factor=1.0) for m in committee.members))
 
 
 def _train(
-    call: Call, setup: Setup, job: Job, origin: Committee | Shape, curves: Curves
+    call: Call,
+    setup: Setup,
+    job: Job,
+    origin: Committee | Shape,
+    curves: Curves,
+    totals: Totals | None = None,
 ) -> Checkpoint:
     """Train on from a committee, or from new ones of some shape."""
     settings = call.settings
     shape = origin if isinstance(origin, Shape) else Shape.of(origin)
-    sizes = tuple(shape.n_networks * size for size in shape.hidden_sizes)
-    whole = layout_for(setup.encoder, sizes, settings.activation, setup.head)
+    whole = published_layout(setup, shape, settings.activation)  # first, as it may be too large
     start, result = _best_run(call, setup, job, origin)
     problem = diagnose(job, setup.head, start, result)
     seen = streams.warn_if_troubled(setup.seen, problem, len(job.data.sample_indices))
     report = _report(call, job, result, len(curves.loss))
-    published = joined(job.layout, result.weights, whole)
-    blocks = result.committee.block_sizes
-    model = Model(
-        setup.encoder, setup.head, Network.of(whole, published), settings.activation, blocks
-    )
+    model = publish(setup, job.layout, whole, result, settings.activation)
+    output = Output(setup.head, setup.trend, meet_totals(model, totals) if totals else None)
     curves.extend(result.curves)
+    published, committee = model.network.weights.copy(), result.committee
     return Checkpoint(
-        model, published, settings.structure, setup.seed, result.committee, seen, curves, report
+        model, published, settings.structure, setup.seed, committee, output, seen, curves, report
     )
 
 
@@ -131,6 +167,8 @@ def _best_run(
     if isinstance(origin, Committee):
         return origin, train(job, origin)
     starts = new_committees(call.settings, job, origin.n_networks, setup.seed)
+    if not isinstance(call.settings.init, str):  # given as ``coefs_`` shows them
+        starts = (converted(own, job.layout, setup.head.published, setup.head) for own in starts)
     runs = ((start, train(job, start)) for start in starts)
     if call.settings.n_init == 1:
         return next(runs)

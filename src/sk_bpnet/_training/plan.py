@@ -44,7 +44,7 @@ def table_job(
     require_some_weight(np.array([total]), _ALL_WEIGHTS)
     if isinstance(setup.encoder, TableEncoder) and isinstance(rows.features, DenseInputs):
         rows = rows._replace(features=setup.encoder.located(rows.features.values))
-    data, own_folds = for_epochs(rows, setup.head, factors, settings.shuffle)
+    data, own_folds = for_epochs(rows, setup.head, factors, settings)
     job = _job(settings, setup, shape, data, total, rows.evidence)
     if validation:
         job = job._replace(validation=_validation(settings, setup, validation, data))

@@ -8,6 +8,7 @@ from .._encoding import Encoder, Source, TableEncoder
 from .._encoding.level_means import Outcomes
 from .._kernels.records import DenseInputs, Inputs, Rows
 from .._model.heads import Head
+from .._model.real_head import Real
 from .._parameters.settings import Settings
 from .._typing import Array
 from .._validation.cells import Kind
@@ -16,13 +17,15 @@ from . import folds, sampling
 from .checkpoint import Seen
 from .copies import find_copies
 from .folds import Folds
+from .trend import Trend
 
 
 class Table(NamedTuple):
     """Checked rows."""
 
     source: Source
-    targets: Array
+    y: Array
+    targets: Array  # what the members are to learn of it
     weights: Array
     groups: Array | None = None
 
@@ -34,6 +37,8 @@ class Setup(NamedTuple):
     encoder: Encoder
     head: Head
     seen: Seen
+    trend: Trend | None = None  # which the encoder and the head above know nothing of
+    published_head: Head | None = None  # under a trend, that of the whole targets
 
 
 class Sampled(NamedTuple):
@@ -118,20 +123,20 @@ def with_level_means(setup: Setup, rows: Sampled) -> tuple[Setup, Sampled]:
 
 
 def for_epochs(
-    rows: Sampled, head: Head, factors: Array, shuffle: bool
+    rows: Sampled, head: Head, factors: Array, settings: Settings
 ) -> tuple[Rows, Folds | None]:
     """Return the rows of an epoch, with ``factors`` on their classes, and those samples' folds.
 
-    When shuffling, a heavy row is taken several times, so that it swamps no batch.
+    When shuffling, a heavy row or a huge target is taken in parts, so that it swamps no batch.
     """
     samples, weights = rows.samples, rows.weights * factors[head.groups(rows.targets)]
     counts, positions = as_counts(weights[samples]), None
-    if not shuffle:
+    if not settings.shuffle:
         weights = np.bincount(samples, counts, len(weights))
         position_of = np.zeros(len(weights), np.intp)
         position_of[samples] = np.arange(len(samples))
         positions = position_of[rows.given_order[weights[rows.given_order] > 0]]
-    elif (repeats := np.maximum(np.rint(counts), counts > 0)).max() > 1 or not repeats.all():
+    elif (repeats := _repeats(counts, rows, head, settings)).max() > 1 or not repeats.all():
         weights[samples] = counts / np.maximum(repeats, 1)
         positions = np.arange(len(samples)).repeat(repeats.astype(np.intp))
     if positions is None:
@@ -141,6 +146,13 @@ def for_epochs(
     samples = samples[positions]
     data = as_rows(rows.features, rows.targets, weights / weights[samples].mean(), samples, head)
     return data, rows.folds.take(positions) if rows.folds else None
+
+
+def _repeats(counts: Array, rows: Sampled, head: Head, settings: Settings) -> Array:
+    repeats: Array = np.maximum(np.rint(counts), counts > 0)
+    if settings.max_grad_norm and isinstance(head, Real):
+        repeats *= head.visits(rows.targets)[rows.samples]
+    return repeats
 
 
 def as_rows(inputs: Inputs, targets: Array, weights: Array, samples: Array, head: Head) -> Rows:

@@ -14,6 +14,7 @@ from .._validation.groups import check_groups
 from .._validation.table import open_table
 from .._validation.weights import check_weights, require_some_weight
 from .checkpoint import Checkpoint
+from .detrending import without_trend
 from .folds import validation_split
 from .preparation import Setup, Table
 from .streams import no_rows
@@ -64,25 +65,34 @@ def read(
     if earlier:
         check_same_structure(settings, earlier.structure)
         earlier.model.encoder.header.check(header, examples.X, call.owner)
-        seed, head = earlier.seed, _resumed_head(earlier.model.head, y, weights, streams)
+        setup, source = _resumed_setup(earlier), earlier.model.encoder.read(X)
+        left = without_trend(setup.head, setup.trend, source, y, "y")
+        seed, head = setup.seed, _resumed_head(setup.head, left, weights, streams)
     else:
         require_some_weight(weights)
-        seed, head = _seed(settings), call.head_type.begin(settings, y, weights, classes)
-    targets, held = head.encode(y, weights > 0, "y"), np.zeros(len(y), bool)
+        seed, head, left = _seed(settings), call.head_type.begin(settings, y, weights, classes), y
+    targets, held = head.encode(left, weights > 0, "y"), np.zeros(len(y), bool)
     if splits:
         held = validation_split(
             head.strata(targets), weights, groups, settings.validation_fraction, seed
         )
     own = weights * ~held if splits else weights
     if earlier:
-        source = earlier.model.encoder.read(X)
-        encoder = earlier.model.encoder.after(source, own) if streams else earlier.model.encoder
+        encoder = setup.encoder.after(source, own) if streams else setup.encoder
+        setup = setup._replace(encoder=encoder, head=head)
     else:
         is_raw = settings.encoding == "auto" and not sparse.issparse(X)
         encoder, source = (learn_table if is_raw else learn_numbers)(settings, X, header, own)
-    setup = Setup(seed, encoder, head, earlier.seen if earlier else no_rows(head))
-    held_out = Table(source, targets, weights * held) if splits else None
-    return setup, Table(source, targets, own, groups), held_out
+        setup = Setup(seed, encoder, head, no_rows(head))
+    held_out = Table(source, y, targets, weights * held) if splits else None
+    return setup, Table(source, y, targets, own, groups), held_out
+
+
+def _resumed_setup(earlier: Checkpoint) -> Setup:
+    """Return the earlier model as its members know it."""
+    model, output = earlier.model, earlier.output
+    encoder, head = output.members_encoder(model.encoder), model.head if output.trend else None
+    return Setup(earlier.seed, encoder, output.head, earlier.seen, output.trend, head)
 
 
 def _resumed_head(earlier: Head, y: Array, weights: Array, streams: bool) -> Head:
@@ -112,7 +122,8 @@ def read_validation(call: Call, setup: Setup, validation: Examples) -> Table:
         raise ValueError(f"X_val cannot be used: {error}") from error
     y, weights = _read_outcomes(call, validation, n_rows, "_val")
     require_some_weight(weights, "sample_weight_val")
-    return Table(source, setup.head.encode(y, weights > 0, "y_val"), weights)
+    left = without_trend(setup.head, setup.trend, source, y, "y_val")
+    return Table(source, y, setup.head.encode(left, weights > 0, "y_val"), weights)
 
 
 def _seed(settings: Settings) -> int:

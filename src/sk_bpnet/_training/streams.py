@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._model.heads import Head
+from .._model.real_head import Real
+from .._typing import Array
 from .checkpoint import Seen
 from .diagnostics import Problem
 from .preparation import Table
@@ -13,6 +15,8 @@ from .preparation import Table
 # In a shuffled stream, the chance that a class with this many rows then stays away for as long
 # as it took to bring them is about one in a million.
 _MISSED_ROWS = 20
+# A run of real targets on one side must be this far from chance, so it has at least 25 rows.
+_STANDARD_ERRORS, _LARGEST_Z = 10, 2
 
 
 def no_rows(head: Head) -> Seen:
@@ -28,23 +32,52 @@ def counted(seen: Seen, head: Head, table: Table) -> Seen:
 
 
 def warn_if_sorted(seen: Seen, head: Head, table: Table) -> Seen:
-    """Warn once if a class that was common has stayed away too long for chance."""
-    if head.n_groups == 1 or seen.warned_of_order:
+    """Warn once if the targets come in an order that chance cannot explain."""
+    if seen.warned_of_order:
         return seen
+    if isinstance(head, Real):
+        order, message = _runs_on_one_side(seen.order, head.z_scores(table.y)[table.weights > 0])
+    elif head.n_groups > 1:
+        order, message = _absent_classes(seen.order, head, table)
+    else:
+        return seen
+    if message:
+        warnings.warn(f"The stream seems sorted by {message}. Shuffle the rows.", stacklevel=4)
+    return seen._replace(order=order, warned_of_order=bool(message))
+
+
+def _runs_on_one_side(order: Array | None, z: Array) -> tuple[Array | None, str]:
+    """Count each target's rows, and add up their z-scores, while all lie on one side."""
+    lengths, sums = np.zeros((2, z.shape[1])) if order is None else order
+    if not len(z):
+        return order, ""
+    more = z.clip(-_LARGEST_Z, _LARGEST_Z).sum(axis=0)
+    one_sided, goes_on = (z * more).min(axis=0) > 0, sums * more > 0
+    order = np.array([lengths * goes_on + len(z), sums * goes_on + more]) * one_sided
+    if not (is_sorted := order[1] ** 2 > _STANDARD_ERRORS**2 * order[0]).any():
+        return order, ""
+    length, total = order[:, is_sorted.argmax()]
+    return order, (
+        f"its target: the last {length:.0f} rows all lie {'above' if total > 0 else 'below'} the "
+        "usual value, and the network forgets the others"
+    )
+
+
+def _absent_classes(order: Array | None, head: Head, table: Table) -> tuple[Array, str]:
+    """Count each class's rows, and the rows since its last one."""
     counts = np.bincount(head.groups(table.targets), table.weights > 0, head.n_groups)
-    came, absent = np.zeros((2, head.n_groups)) if seen.order is None else seen.order
+    came, absent = np.zeros((2, head.n_groups)) if order is None else order
     if counts.all():
-        return seen._replace(order=np.array([came + counts, 0 * absent]))
+        return np.array([came + counts, 0 * absent]), ""
     came, absent = came + counts, (absent + counts.sum()) * (counts == 0)
     share_before = came / np.maximum(came.sum() - absent, 1)
     missed = np.minimum(came, absent * share_before)  # the rows that it should have brought since
-    if warned := bool(missed.max() >= _MISSED_ROWS):
-        warnings.warn(
-            "The stream seems sorted by class: a class that was common has not come for "
-            f"{absent[missed.argmax()]:.0f} rows, and the network forgets it. Shuffle the rows.",
-            stacklevel=4,
-        )
-    return seen._replace(order=np.array([came, absent]), warned_of_order=warned)
+    if missed.max() < _MISSED_ROWS:
+        return np.array([came, absent]), ""
+    return np.array([came, absent]), (
+        f"class: a class that was common has not come for {absent[missed.argmax()]:.0f} rows, and "
+        "the network forgets it"
+    )
 
 
 def warn_if_troubled(seen: Seen, problem: Problem | None, n_rows: int) -> Seen:

@@ -51,6 +51,9 @@ def _features(
     x = graph.node(
         "Concat", x, *(level_means(graph, codes, means) for means in encoder.means), axis=1
     )
+    if encoder.ramps:
+        copied = [places.index(j) for j in encoder.ramps.features.tolist()]
+        x = graph.node("Concat", x, graph.node("Gather", x, copied, axis=1), axis=1)
     return x, [*places, *range(len(encoder.schema.features), len(encoder.features))]
 
 

@@ -66,7 +66,6 @@ def label_values(classes: Array) -> Array:
 def real_values(graph: Graph, sums: Tensor, head: Real) -> Tensor:
     """Return a regressor's ``predict``, with a column for each target or quantile."""
     if head.link == "exp":
-        sums = graph.node("Mul", sums, head.gains)
         sums = graph.node("Exp", graph.node("Min", sums, np.log(INPUT_BOUND)))
     elif head.ranks is not None:
         sums = graph.node("Gather", graph.sort(sums, head.n_outputs), head.ranks, axis=1)

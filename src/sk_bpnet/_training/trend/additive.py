@@ -71,7 +71,7 @@ def fit_additive(z: Array, design: Design, target: Array, logarithmic: bool) -> 
     usual, ridge = _are_usual(working), None
     curves: dict[int, Array] = {}
     steps: dict[int, Array] = {}
-    for _ in range(_ROUNDS):
+    for rounds_left in reversed(range(_ROUNDS)):
         if ridge is None:
             trusted, ridge = usual, Ridge(columns, _shares_of(usual, design))
         others = sum(curves.values()) + sum(steps.values())
@@ -82,6 +82,8 @@ def fit_additive(z: Array, design: Design, target: Array, logarithmic: bool) -> 
             working = fitted + residuals
         else:
             usual = _are_usual(residuals)
+        if not rounds_left:
+            break
         if np.sum(residuals[trusted & ~usual] ** 2) > np.sum(residuals[trusted & usual] ** 2):
             ridge = None  # wild rows have bent the fit
             continue
