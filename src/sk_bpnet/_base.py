@@ -186,7 +186,7 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
     def _read(self, X: object) -> tuple[Model, Source]:
         model = self._current_model()
         table, header, _ = open_table(X)
-        model.encoder.header.check(header, X, type(self).__name__)
+        model.encoder.header.check(header, type(self).__name__)
         source = model.encoder.read(table)
         if lost := model.encoder.lost_columns(source):
             warnings.warn(

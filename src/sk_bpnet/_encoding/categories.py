@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import repeat
 
@@ -19,16 +19,16 @@ from .spellings import canonical, folded, is_large
 MAX_FLAGS = 64
 _MAX_LEVELS = 2**20
 # One or two rows teach nothing about a level, unless they are a fair part of a tiny table.
-_RARE_COUNT = 3
+RARE_COUNT = 3
 _RARE_SHARE = 0.05
 _AMBIGUOUS = -1  # in place of a code, for what several levels share
 
 
 def learn(name: str, position: int, seen: ValueCounts) -> Column:
     """Return a category with its common levels first, and each of the two parts sorted."""
-    least = min(_RARE_COUNT, _RARE_SHARE * seen.n_rows)
+    least = min(RARE_COUNT, _RARE_SHARE * seen.n_rows)
     totals, spellings = _merge_spellings(seen, least)
-    ordered = _sorted(totals)
+    ordered = in_order(totals)
     counts = np.fromiter(map(totals.__getitem__, ordered), np.float64, len(ordered))
     ranks = np.argsort(-counts, kind="stable")[:_MAX_LEVELS]
     n_common = min(MAX_FLAGS, int(np.count_nonzero(counts >= least)))
@@ -39,13 +39,13 @@ def learn(name: str, position: int, seen: ValueCounts) -> Column:
         (position,),
         levels=tuple(map(ordered.__getitem__, places.tolist())),
         n_common=n_common,
-        spellings=tuple((other, spellings[other]) for other in _sorted(spellings)),
+        spellings=tuple((other, spellings[other]) for other in in_order(spellings)),
         is_filled=bool(counts[counts >= 2].sum() >= FILLED_SHARE * seen.n_rows),
     )
 
 
-def _sorted(values: Iterable[Level]) -> list[Level]:
-    """Put numbers before text, with which they do not compare."""
+def in_order(values: Collection[Level]) -> list[Level]:
+    """Sort levels; numbers before text, with which they do not compare."""
     numbers = sorted(value for value in values if not isinstance(value, str))
     return [*numbers, *sorted(value for value in values if isinstance(value, str))]
 
@@ -61,7 +61,7 @@ def _merge_spellings(
             totals[form] = math.fsum(counts[i] for i in places)
     forms, spellings = list(totals), dict[Level, Level]()
     for places in _repeated(list(map(folded, forms))).values():
-        alike = _sorted([forms[i] for i in places])
+        alike = in_order([forms[i] for i in places])
         if sum(totals[form] >= least for form in alike) <= 1:  # common spellings stay apart
             level = max(alike, key=totals.__getitem__)
             totals[level] = math.fsum([totals.pop(form) for form in alike])

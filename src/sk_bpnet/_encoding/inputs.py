@@ -16,6 +16,8 @@ from .column import Column
 from .lookup import lookup_of
 
 _RAREST = 1e-3  # added to a flag's variance, which bounds the size of a very rare one
+# The only level of a stream's first chunk is not on for good, and must not be huge when off.
+_COMMONEST = 0.99
 FLAG = math.sqrt(2)
 # From so many inputs, a feature is quicker to look up than to multiply.
 _FEWEST_BINS_LOOKED_UP, _FEWEST_FLAGS_LOOKED_UP = 4, 3
@@ -45,6 +47,14 @@ class InputPlan:
     @cached_property
     def _rules(self) -> dict[FloatType, tuple[Array, Array, Lookup]]:
         return {}
+
+    def places_of(self, earlier: "InputPlan") -> Array:
+        """Return where each input of an earlier plan is in this one."""
+        places = {
+            key: i for i, key in enumerate(zip(self.sources.tolist(), self.names, strict=True))
+        }
+        keys = zip(earlier.sources.tolist(), earlier.names, strict=True)
+        return np.array([places[key] for key in keys])
 
     @cached_property
     def kindred(self) -> Array:
@@ -115,6 +125,28 @@ def _joined(looked_up: list[_Inputs], multiplied: list[_Inputs]) -> InputPlan:
     )
 
 
+def with_more_flags(plan: InputPlan, feature: Column, j: int, width: int) -> InputPlan:
+    """Add a flag for each of a category's common levels that lacks one.
+
+    They are zero when off, since nothing tells yet how common their levels will be.
+    """
+    is_own = (plan.sources == j) & (plan.shapes[:, IS_LEVEL] != 0)
+    own, others = np.flatnonzero(is_own), np.flatnonzero(~is_own)
+    n_before = int(np.isfinite(plan.shapes[own, HIGH]).sum())
+    off, on = _flag_values(np.array(1 / (feature.n_common + 1)))
+    added = [[code, code, on - off, 0, 0, True] for code in range(n_before, feature.n_common)]
+    shapes = np.vstack([plan.shapes, np.array(added)])
+    shapes[own[n_before:], LOW] = feature.n_common  # of the flag for all the rest
+    names = [*plan.names, *_flag_names(feature)[n_before:]]
+    flags = [*own[:n_before], *range(len(plan.names), len(names)), *own[n_before:]]
+    n_others = int(np.count_nonzero(others < plan.n_looked_up))
+    order = np.insert(others, n_others, flags)
+    is_many = width > NARROW and len(flags) >= _FEWEST_FLAGS_LOOKED_UP
+    sources = np.append(plan.sources, [j] * len(added))
+    n_looked_up = n_others + len(flags) * is_many
+    return InputPlan([names[i] for i in order], sources[order], shapes[order], n_looked_up)
+
+
 def _missing_shares(scaled: Array, counts: Array) -> Array:
     shares = np.zeros(scaled.shape[1])
     for j in np.flatnonzero(np.isnan(scaled.max(axis=0))):
@@ -127,8 +159,13 @@ def _flag_values(share: Array) -> tuple[Array, Array]:
 
     A full z-score would let the network learn the few rows of a rare level by heart.
     """
-    size = FLAG * (share * (1 - share) + _RAREST / 4) ** -0.25
+    capped = np.minimum(share, _COMMONEST)
+    size = FLAG * (capped * (1 - capped) + _RAREST / 4) ** -0.25
     return -size * share, size * (1 - share)
+
+
+def _flag_names(feature: Column) -> list[str]:
+    return [f"{feature.name} = {level}" for level in feature.levels[: feature.n_common]]
 
 
 def _flags(feature: Column, j: int, codes: Array, counts: Array) -> _Inputs:
@@ -136,7 +173,7 @@ def _flags(feature: Column, j: int, codes: Array, counts: Array) -> _Inputs:
     n_common, known = feature.n_common, ~np.isnan(codes)
     pooled = np.minimum(codes[known], n_common).astype(np.intp)
     shares = np.bincount(pooled, counts[known], n_common + 1)
-    names = [f"{feature.name} = {level}" for level in feature.levels[:n_common]]
+    names = _flag_names(feature)
     if shares[-1] or not n_common:
         names.append(f"{feature.name} is rare")
     lows, (off, on) = np.arange(len(names)), _flag_values(shares[: len(names)])

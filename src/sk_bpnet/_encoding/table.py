@@ -20,12 +20,13 @@ from .._validation.arrays import check_finite
 from .._validation.cells import Kind
 from .._validation.header import Header
 from .._validation.weights import repeats_of
-from . import level_means, scaling
+from . import level_means, new_levels, scaling
 from .column import Column
 from .encoder import Encoder, Source
-from .inputs import ONE_TO_ONE, Budget, InputPlan, plan_inputs
+from .inputs import ONE_TO_ONE, Budget, InputPlan, plan_inputs, with_more_flags
 from .learning import learn_schema
 from .level_means import LevelMeans, Outcomes
+from .new_levels import Waiting
 from .ramps import Ramps
 from .scales import broken, with_unscaled
 from .schema import Block, Schema
@@ -43,6 +44,7 @@ class TableEncoder(Encoder):
     sketch: Sketch
     means: tuple[LevelMeans, ...]
     plan: InputPlan
+    waiting: Waiting | None  # None if the levels are fixed, as in a model of release 0.2.0
     ramps: Ramps | None = None  # a regressor's trend has the last features and inputs
 
     @cached_property
@@ -71,8 +73,7 @@ class TableEncoder(Encoder):
         return self.ramps.features if self.ramps else None
 
     def read(self, table: object) -> Source:
-        table = cast("Csr", table).toarray() if sparse.issparse(table) else table
-        blocks = self.schema.read(table)
+        blocks = self.schema.read(_dense(table))
         return Source(len(blocks[0].values), blocks)
 
     def after(self, source: Source, weights: Array) -> Self:
@@ -82,6 +83,32 @@ class TableEncoder(Encoder):
             return self
         scales = broken(sketch, self.schema.is_category, self.squash)
         return replace(self, sketch=sketch, scales=scales)
+
+    def with_new_levels(
+        self, table: object, source: Source, weights: Array, width: int
+    ) -> tuple[Self, Source]:
+        """Flag the levels that a stream's chunk makes common, and read the chunk by them.
+
+        ``width`` is that of the first layer.
+        """
+        assert isinstance(source.parts, list)
+        if self.waiting is None or not self.schema.is_category.any():
+            return self, source
+        schema, counts = self.schema, repeats_of(weights)
+        arrivals = list(new_levels.unflagged_levels(schema, _dense(table), source.parts, counts))
+        if not arrivals:
+            return self, source
+        with_means = {own.features[0] for own in self.means if len(own.features) == 1}
+        waiting, admitted = new_levels.admit(schema, self.waiting, arrivals, with_means)
+        if not admitted:
+            return replace(self, waiting=waiting), source
+        columns, means, plan = list(schema.columns), self.means, self.plan
+        for j, levels in admitted.items():
+            columns[j], earlier_codes = new_levels.with_common(columns[j], levels)
+            means = tuple(new_levels.recoded(own, j, earlier_codes) for own in means)
+            plan = with_more_flags(plan, columns[j], j, width)
+        grown = replace(self, schema=Schema(columns), means=means, plan=plan, waiting=waiting)
+        return grown, grown.read(table)
 
     def with_level_means(
         self, scaled: Array, samples: Array, outcomes: Outcomes
@@ -191,8 +218,12 @@ def learn_table(
     schema, blocks = learn_schema(table, repeats_of(weights), settings.categorical_features)
     sketch = Sketch.empty(len(schema.features)).after(_measurements(schema, blocks), weights)
     scales = broken(sketch, schema.is_category, settings.squash)
-    encoder = TableEncoder(header, settings.squash, scales, schema, sketch, (), ONE_TO_ONE)
+    encoder = TableEncoder(header, settings.squash, scales, schema, sketch, (), ONE_TO_ONE, {})
     return encoder, Source(len(weights), blocks)
+
+
+def _dense(table: object) -> object:
+    return cast("Csr", table).toarray() if sparse.issparse(table) else table
 
 
 def _measurements(schema: Schema, blocks: list[Block]) -> list[Block]:

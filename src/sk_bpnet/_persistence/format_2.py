@@ -70,6 +70,7 @@ def _table_encoder(old: Stored) -> Stored:
         schema=_record("schema", {"columns": [_column(c, j) for j, c in enumerate(columns)]}),
         sketch=sketch,
         level_means=(),
+        waiting=None,
         ramps=None,
         inputs=_record("inputs", old["units"], n_looked_up=0),
     )

@@ -38,7 +38,10 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "calendar": (Calendar, "cycles zone offsets"),
     # Scales and inputs.
     "number encoder": (NumberEncoder, "header squash scales statistics takes_missing"),
-    "table encoder": (TableEncoder, "header squash scales schema sketch level_means inputs ramps"),
+    "table encoder": (
+        TableEncoder,
+        "header squash scales schema sketch level_means inputs waiting ramps",
+    ),
     "scales": (Scales, "knots n_knots gains bases tails bends"),
     "moments": (Moments, "sums n_rows total_weight variance scale"),
     "sketch": (Sketch, "knots masses n_rows"),
@@ -86,7 +89,7 @@ def load(value: Any) -> Any:
         return np.array(value)  # joblib may hand over read-only maps, which would compile anew
     if _holds_records(value):
         return type(value)(map(load, value))
-    if not isinstance(value, dict):
+    if not isinstance(value, dict) or "record" not in value:
         return value
     kind, keys = _RECORDS[value["record"]]
     return kind(*(load(value[key]) for key in keys.split()))

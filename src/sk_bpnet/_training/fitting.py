@@ -15,6 +15,7 @@ from . import plan, preparation, streams
 from .checkpoint import Checkpoint, Curves, Output, Report
 from .detrending import targets_of, with_ramp_features, with_trend
 from .diagnostics import diagnose
+from .growth import with_inputs_of
 from .initialization import new_committees
 from .job import Committee, Job, Result, Shape, State, Tuning
 from .preparation import Setup, Table
@@ -88,6 +89,7 @@ def partial_fit(call: Call, examples: Examples, classes: Array | None) -> Checkp
         return _train(
             call, setup, plan.chunk_job(settings, setup, table, shape, 1.0), shape, Curves()
         )
+    earlier = with_inputs_of(earlier, setup)
     if not plan.row_weights(settings, setup, table).any():
         model = earlier.model._replace(encoder=published_encoder(setup))
         return earlier._replace(model=model, seen=setup.seen)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from .._encoding import learn_numbers, learn_table
+from .._encoding import Source, TableEncoder, learn_numbers, learn_table
 from .._model.heads import Head
 from .._parameters.settings import Settings, check_same_structure
 from .._typing import Array
@@ -64,7 +64,7 @@ def read(
     groups = check_groups(examples.groups, n_rows)
     if earlier:
         check_same_structure(settings, earlier.structure)
-        earlier.model.encoder.header.check(header, examples.X, call.owner)
+        earlier.model.encoder.header.check(header, call.owner)
         setup, source = _resumed_setup(earlier), earlier.model.encoder.read(X)
         left = without_trend(setup.head, setup.trend, source, y, "y")
         seed, head = setup.seed, _resumed_head(setup.head, left, weights, streams)
@@ -78,8 +78,9 @@ def read(
         )
     own = weights * ~held if splits else weights
     if earlier:
-        encoder = setup.encoder.after(source, own) if streams else setup.encoder
-        setup = setup._replace(encoder=encoder, head=head)
+        setup = setup._replace(head=head)
+        if streams:
+            setup, source = _after_chunk(setup, earlier, X, source, own)
     else:
         is_raw = settings.encoding == "auto" and not sparse.issparse(X)
         encoder, source = (learn_table if is_raw else learn_numbers)(settings, X, header, own)
@@ -93,6 +94,17 @@ def _resumed_setup(earlier: Checkpoint) -> Setup:
     model, output = earlier.model, earlier.output
     encoder, head = output.members_encoder(model.encoder), model.head if output.trend else None
     return Setup(earlier.seed, encoder, output.head, earlier.seen, output.trend, head)
+
+
+def _after_chunk(
+    setup: Setup, earlier: Checkpoint, X: object, source: Source, weights: Array
+) -> tuple[Setup, Source]:
+    """Let a stream's chunk add levels, which changes their codes, and move the scales."""
+    encoder = setup.encoder
+    if isinstance(encoder, TableEncoder):
+        width = (*earlier.committee.hidden_sizes, setup.head.n_outputs)[0]
+        encoder, source = encoder.with_new_levels(X, source, weights, width)
+    return setup._replace(encoder=encoder.after(source, weights)), source
 
 
 def _resumed_head(earlier: Head, y: Array, weights: Array, streams: bool) -> Head:
@@ -116,7 +128,7 @@ def read_validation(call: Call, setup: Setup, validation: Examples) -> Table:
     """Read the rows that ``early_stopping`` is to watch."""
     try:
         X, header, n_rows = open_table(validation.X)
-        setup.encoder.header.check(header, validation.X, call.owner)
+        setup.encoder.header.check(header, call.owner)
         source = setup.encoder.read(X)
     except ValueError as error:
         raise ValueError(f"X_val cannot be used: {error}") from error

@@ -145,12 +145,16 @@ def _input_names(encoder: Encoder, columns: _Names | None) -> list[str]:
     names = _checked(columns, encoder.header.n_features, "feature_names")
     if not isinstance(encoder, TableEncoder):
         return names
-    schema = encoder.schema
-    origins = [encoder.features[feature].sources[0] for feature in encoder.plan.sources]
+    features = [encoder.features[j] for j in encoder.plan.sources]
+    own = [column.name for column in encoder.schema.columns]
     return [
-        names[j] + unit.removeprefix(schema.columns[j].name)
-        for j, unit in zip(origins, encoder.input_names, strict=True)
+        _prefix(names, feature.sources) + unit.removeprefix(_prefix(own, feature.sources))
+        for feature, unit in zip(features, encoder.input_names, strict=True)
     ]
+
+
+def _prefix(names: list[str], sources: tuple[int, ...]) -> str:
+    return " with ".join(names[j] for j in sources)
 
 
 def _output_names(head: Head, given: _Names | None) -> list[str]:
