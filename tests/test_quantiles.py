@@ -58,7 +58,9 @@ def test_a_high_quantile_is_reached_beside_near_zeros(fan):
     X, noise = fan
     y = np.where(X[:, 1] > 1.5, 1000, 1e-6 * noise)
     model = BPRegressor(loss="quantile", quantile=0.97, random_state=0).fit(X, y)
-    assert_allclose(model.predict([[0, 2, 0], [0, 0, 0]]), [1000, 0], atol=200)
+    predicted = model.predict(X)
+    assert np.median(predicted[y > 1]) == pytest.approx(1000, rel=0.2)
+    assert np.median(predicted[y < 1]) < 50
 
 
 def test_several_quantiles_are_scored_by_their_pinball_loss(fan):

@@ -324,3 +324,80 @@ def test_heavy_tailed_targets_are_not_taken_for_a_blow_up(recwarn):
     X = np.random.default_rng(0).normal(size=(600, 4))
     BPRegressor(loss="absolute_error", random_state=0).fit(X, np.exp(4 * X[:, 0]))
     assert not recwarn
+
+
+@pytest.mark.parametrize("centre", [30, 1e3, 1e9])
+@pytest.mark.parametrize("sizes", ["auto", 32])
+def test_poisson_learns_a_curve_that_varies_little(hill, centre, sizes):
+    X, y = hill[0], centre + hill[1]
+    model = BPRegressor(sizes, loss="poisson", random_state=0).fit(X[:400], y[:400])
+    assert model.score(X[400:], y[400:]) > 0.97
+    again = BPRegressor(32, loss="poisson", encoding="plain", max_iter=20, random_state=0).fit(X, y)
+    before = again.score(X, y)
+    again.set_params(init=(again.coefs_, again.intercepts_), max_iter=1, alpha=1e-3)
+    assert again.fit(X, y).score(X, y) == pytest.approx(before, abs=0.02)
+
+
+def test_absolute_error_reaches_targets_beside_near_zeros(hill):
+    X = hill[0]
+    y = np.where(X[:, 0] > 0.5, 1000 + 50 * X[:, 1], 1e-6 * X[:, 2])
+    assert BPRegressor(loss="absolute_error", random_state=0).fit(X, y).score(X, y) > 0.9
+
+
+@for_each_loss
+@pytest.mark.parametrize("sizes", ["auto", 32])
+def test_predictions_stay_when_a_stream_moves_the_scale(hill, loss, sizes):
+    X, y = hill
+    model = BPRegressor(sizes, loss=loss, mc=0, random_state=0).fit(X, 50 + y)
+    before = model.predict(X)
+    model.set_params(alpha=1e-12, average_steps=10**9).partial_fit(X[:12], 100 * y[:12])
+    assert_allclose(model.predict(X), before, atol=0.05)
+
+
+@for_each_loss
+def test_a_stream_still_learns_after_one_wild_target(hill, loss):
+    X, y = hill
+    model = BPRegressor(32, loss=loss, random_state=0).partial_fit(X, y).partial_fit(X[:1], [1e9])
+    for _ in range(30):
+        model.partial_fit(X, y)
+    assert model.score(X, y) > 0.97
+
+
+@for_each_loss
+@pytest.mark.parametrize(("chunk", "direction"), [(1, 1), (50, -1)])
+def test_a_stream_sorted_by_its_target_is_warned_of_once(hill, loss, chunk, direction):
+    X, y = hill
+    model = small_regressor(loss=loss)
+    with pytest.warns(UserWarning, match="sorted by its target") as caught:
+        [
+            model.partial_fit(X[rows], y[rows])
+            for rows in y.argsort()[::direction].reshape(-1, chunk)
+        ]
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+@for_each_loss
+@pytest.mark.parametrize("share", [0.01, 0.2, 1])
+def test_a_shuffled_stream_of_skewed_targets_is_not_taken_for_sorted(loss, share):
+    rng, model = np.random.default_rng(0), small_regressor(loss=loss)
+    for _ in range(400):
+        model.partial_fit(rng.normal(size=(3, 2)), (rng.random(3) < share) * rng.lognormal(0, 2, 3))
+
+
+def test_the_textbook_takes_any_units():
+    x = np.linspace(0, 1000, 21)[:, None]
+    assert BPRegressor.textbook(random_state=0).fit(x, 1e-6 * x).score(x, 1e-6 * x) > 0.99
+    assert BPRegressor.textbook(sse_goal=1).sse_goal == 1
+
+
+def test_no_message_speaks_of_classes():
+    X, y = [[0], [1], [2]], [0, 1, 2]
+    for call in (
+        lambda: small_regressor(early_stopping=True).fit(X, y),
+        lambda: small_regressor().fit(X, y, [0, 0, 0]),
+        lambda: small_regressor(warm_start=True).fit(X, y).fit(X, y, [0, 0, 0]),
+        lambda: small_regressor().partial_fit(X, y, [0, 0, 0]),
+    ):
+        with pytest.raises(ValueError, match=r"^((?!class).)*$"):
+            call()

@@ -40,7 +40,7 @@ def _fitted(old: Stored) -> Stored:
         "layers": average,
         "seed": old["seed"],
         "members": [old["state"] | {"weights": weights, "velocity": velocity, "average": average}],
-        "output": _record("output", {"head": head, "trend": None, "shifts": None}),
+        "output": _record("output", {"head": head, "trend": None, "steps": None, "shifts": None}),
         "tuning": _record("tuning", tuning, holdout_stages=None, losses=()),
         "seen": _record("seen", seen),
         "curves": _record("curves", old["curves"], holdout_loss=None),

@@ -60,7 +60,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
         "hidden_layer_sizes activation loss encoding categorical_features standardize squash dtype "
         "quantile n_networks",
     ),
-    "output": (Output, "head trend shifts"),
+    "output": (Output, "head trend steps shifts"),
     "trend": (Trend, "ramps slopes"),
     "seen": (Seen, "n_rows group_totals troubled_rows order warned_of_order"),
     "curves": (Curves, "loss learning_rate validation_loss holdout_loss"),

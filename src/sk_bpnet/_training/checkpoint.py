@@ -12,7 +12,7 @@ from .._model.real_head import Real
 from .._parameters.settings import Structure
 from .._typing import Array
 from .job import Committee
-from .trend import Trend
+from .trend import Trend, combined
 
 
 class Seen(NamedTuple):
@@ -69,19 +69,21 @@ class Output(NamedTuple):
 
     head: Head  # under a trend, that of what it leaves
     trend: Trend | None = None
-    shifts: Array | None = None  # by which publishing made the predictions add up
+    # What publishing added to make the predictions add up: in large segments, and in all.
+    steps: Trend | None = None
+    shifts: Array | None = None
 
     @property
-    def shifted_head(self) -> Head:
-        """The head under which the members predict what the model does."""
+    def settled(self) -> "Output":
+        """The same predictions, with those additions as part of the head and the trend."""
         if self.shifts is None:
-            return self.head
+            return self
         assert isinstance(self.head, Real)
-        return self.head.shifted(self.shifts)
+        return Output(self.head.shifted(self.shifts), combined(self.trend, self.steps))
 
     def members_encoder(self, published: Encoder) -> Encoder:
         """Return the model's encoder without the inputs that only the trend has."""
-        if self.trend is None:
+        if self.trend is None and self.steps is None:
             return published
         assert isinstance(published, TableEncoder)
         return published.without_ramps()

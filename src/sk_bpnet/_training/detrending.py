@@ -20,18 +20,24 @@ _MOST_EXTREMES = 256  # rows that are added for holding a column's least or grea
 _RISING = Kind.NUMBER, Kind.BOOLEAN, Kind.DATE, Kind.DURATION
 
 
+def can_carry_trend(settings: Settings, setup: Setup) -> bool:
+    """Tell whether the network may get inputs and units that its members do not have."""
+    return (
+        isinstance(setup.head, Real)
+        and isinstance(setup.encoder, TableEncoder)
+        and setup.encoder.ramps is None  # else the user's edit has made the trend a member's
+        and settings.hidden_layer_sizes == "auto"
+        and settings.activation == "relu"  # no other pair of units is exactly linear
+        and (setup.head.link == "identity" or settings.sse_goal is None)  # a factor changes the SSE
+    )
+
+
 def with_trend(settings: Settings, setup: Setup, table: Table, rows: Sampled) -> Setup:
     """Give a new model a trend if it has one, and its members a head for what that leaves."""
-    encoder, head = setup.encoder, setup.head
-    # Only ReLU units can carry a line, and a factor on the targets would change their SSE.
-    if not (
-        isinstance(head, Real)
-        and isinstance(encoder, TableEncoder)
-        and settings.hidden_layer_sizes == "auto"
-        and settings.activation == "relu"
-        and (head.link == "identity" or settings.sse_goal is None)
-    ):
+    if not can_carry_trend(settings, setup):
         return setup
+    encoder, head = setup.encoder, setup.head
+    assert isinstance(encoder, TableEncoder)
     numbers = _features_of(encoder, set(Kind) - {Kind.CATEGORY, Kind.LEFT_OUT})
     trend = find_trend(_sample(encoder, numbers, table, rows), head.link == "exp")
     if trend is None:

@@ -19,17 +19,10 @@ from .growth import with_inputs_of
 from .initialization import new_committees
 from .job import Committee, Job, Result, Shape, State, Tuning
 from .preparation import Setup, Table
-from .publishing import (
-    Totals,
-    converted,
-    meet_totals,
-    publish,
-    published_encoder,
-    published_layout,
-    totals_to_meet,
-)
+from .publishing import converted, publish, published_encoder, published_layout
 from .reading import Call, Examples, check_validation, read, read_validation
 from .shape import WIDE, automatic_shape, settled
+from .totals import Totals, totals_to_meet
 from .trainer import train, watched_loss
 
 # Most chunks move the targets' scale by less than this share, which training absorbs at no cost.
@@ -98,7 +91,7 @@ def partial_fit(call: Call, examples: Examples, classes: Array | None) -> Checkp
     job = plan.chunk_job(settings, setup, table, Shape.of(committee), rate_factor)
     negligible = _NEGLIGIBLE_DRIFT if earlier.output.shifts is None else 0
     committee = converted(
-        committee, job.layout, earlier.output.shifted_head, setup.head, negligible
+        committee, job.layout, earlier.output.settled.head, setup.head, negligible
     )
     return _train(call, setup, job, committee, earlier.curves)
 
@@ -122,7 +115,7 @@ def _with_edits(call: Call) -> Call:
         return call
     network, (_, members, tuning) = earlier.model.network, earlier.committee
     lone = members[0]._replace(parameters=State.starting_at(network.weights, 0).parameters)
-    if earlier.output.trend:  # whose inputs have no share yet
+    if earlier.output.settled.trend:  # whose inputs have no share yet
         tuning = tuning._replace(shares=None)
     committee = Committee(tuple(network.layout.sizes[1:-1].tolist()), (lone,), tuning)
     edited = earlier._replace(committee=committee, output=Output(earlier.model.head))
@@ -149,13 +142,12 @@ def _train(
     """Train on from a committee, or from new ones of some shape."""
     settings = call.settings
     shape = origin if isinstance(origin, Shape) else Shape.of(origin)
-    whole = published_layout(setup, shape, settings.activation)  # first, as it may be too large
+    published_layout(setup, shape, settings.activation)  # refuses too large a network in time
     start, result = _best_run(call, setup, job, origin)
     problem = diagnose(job, setup.head, start, result)
     seen = streams.warn_if_troubled(setup.seen, problem, len(job.data.sample_indices))
     report = _report(call, job, result, len(curves.loss))
-    model = publish(setup, job.layout, whole, result, settings.activation)
-    output = Output(setup.head, setup.trend, meet_totals(model, totals) if totals else None)
+    model, output = publish(settings, setup, job.layout, result, totals)
     curves.extend(result.curves)
     published, committee = model.network.weights.copy(), result.committee
     return Checkpoint(

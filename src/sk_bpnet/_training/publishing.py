@@ -1,47 +1,22 @@
 """From trained members to the one plain network that users see."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from .._encoding import Encoder, Source, TableEncoder
+from .._encoding import Encoder, TableEncoder
 from .._kernels.records import AVERAGE, WEIGHTS, Layout
 from .._model.heads import Head
 from .._model.model import Model
 from .._model.network import Network, layers_of, make_layout
-from .._model.prediction import predictions
 from .._model.real_head import Real
 from .._parameters.settings import Settings
 from .._typing import Array
+from .checkpoint import Output
 from .committee import joined
+from .detrending import can_carry_trend
 from .job import Committee, Result, Shape
-from .preparation import Sampled, Setup, Table
-
-
-class Totals(NamedTuple):
-    """The rows on which the predictions are to add up to the targets."""
-
-    source: Source
-    samples: Array  # in content order, so that no sum depends on the order of the rows
-    weights: Array  # the samples'
-    wanted: Array
-
-    def of(self, values: Array) -> Array:
-        """Return the weighted total of each column."""
-        own = values.reshape(len(values), -1)[self.samples]
-        return np.asarray(np.einsum("i,ij->j", self.weights, own))
-
-
-def totals_to_meet(settings: Settings, table: Table, rows: Sampled) -> Totals | None:
-    """Return them if the loss predicts the mean, unless the weights are to be the rule's own."""
-    predicts_mean = table.targets.dtype.kind == "f" and settings.loss in (
-        "squared_error",
-        "poisson",
-    )
-    if not (predicts_mean and settings.average_steps and isinstance(settings.init, str)):
-        return None
-    totals = Totals(table.source, rows.samples, rows.weights[rows.samples], np.empty(0))
-    return totals._replace(wanted=totals.of(table.y))
+from .preparation import Setup
+from .totals import Totals, meet_totals, segment_steps
+from .trend import combined
 
 
 def published_encoder(setup: Setup) -> Encoder:
@@ -61,18 +36,35 @@ def published_layout(setup: Setup, shape: Shape, activation: str) -> Layout:
     return make_layout(sizes, encoder.n_looked_up, activation, head.link, head.loss, head.exclusive)
 
 
-def publish(setup: Setup, layout: Layout, whole: Layout, result: Result, activation: str) -> Model:
+def publish(
+    settings: Settings, setup: Setup, layout: Layout, result: Result, totals: Totals | None
+) -> tuple[Model, Output]:
+    """Return the model, whose predictions meet any totals, and how it follows from the members."""
+    model = _model(setup, layout, result, settings.activation)
+    if totals is None:
+        return model, Output(setup.head, setup.trend)
+    predicted, steps = totals.predicted(model), None
+    if can_carry_trend(settings, setup) and (steps := segment_steps(model, totals, predicted)):
+        stepped = setup._replace(trend=combined(setup.trend, steps))
+        model = _model(stepped, layout, result, settings.activation)
+        predicted = totals.predicted(model)
+    return model, Output(setup.head, setup.trend, steps, meet_totals(model, totals, predicted))
+
+
+def _model(setup: Setup, layout: Layout, result: Result, activation: str) -> Model:
     """Join the members, in the units of the published head and beside any trend."""
     committee, encoder = result.committee, published_encoder(setup)
     head = setup.published_head or setup.head.published
+    whole = published_layout(setup, Shape.of(committee), activation)
     network = Network.of(whole, joined(layout, result.weights, whole))
     if isinstance(head, Real) and head is not setup.head:
         assert isinstance(setup.head, Real)
         factors, shifts = setup.head.conversion_to(head)
         network.coefs[-1] *= factors
         network.intercepts[-1][:] = network.intercepts[-1] * factors + shifts
-        if setup.trend:
-            _carry(network, setup.trend.slopes, head)
+    if setup.trend:
+        assert isinstance(head, Real)
+        _carry(network, setup.trend.slopes, head)
     return Model(encoder, head, network, activation, committee.block_sizes)
 
 
@@ -84,25 +76,6 @@ def _carry(network: Network, slopes: Array, head: Real) -> None:
     for W in middle:
         W[-2 * n_targets :, -2 * n_targets :] = np.eye(2 * n_targets)
     last[-2 * n_targets :] = np.kron(np.eye(n_targets), signs).T  # quantiles share one pair
-
-
-def meet_totals(model: Model, totals: Totals) -> Array:
-    """Move the output biases until the predictions add up; return by how much, after the link.
-
-    A penalty, clipping and the noise of the last steps all leave a small bias. Beside a target
-    that is mostly zero it is a large share of the total.
-    """
-    head = model.head
-    assert isinstance(head, Real)
-    predicted = totals.of(predictions(model, totals.source))
-    with np.errstate(all="ignore"):
-        if head.link == "exp":
-            shifts = np.log(totals.wanted / predicted)
-        else:
-            shifts = (totals.wanted - predicted) / totals.weights.sum()
-        steps = shifts / head.link_units
-    model.network.intercepts[-1] += np.where(np.isfinite(steps), steps, 0)
-    return np.where(np.isfinite(steps), shifts, 0)
 
 
 def converted(

@@ -65,7 +65,7 @@ def read(
     if earlier:
         check_same_structure(settings, earlier.structure)
         earlier.model.encoder.header.check(header, call.owner)
-        setup, source = _resumed_setup(earlier), earlier.model.encoder.read(X)
+        setup, source = _resumed_setup(earlier, streams), earlier.model.encoder.read(X)
         left = without_trend(setup.head, setup.trend, source, y, "y")
         seed, head = setup.seed, _resumed_head(setup.head, left, weights, streams)
     else:
@@ -89,9 +89,9 @@ def read(
     return setup, Table(source, y, targets, own, groups), held_out
 
 
-def _resumed_setup(earlier: Checkpoint) -> Setup:
-    """Return the earlier model as its members know it."""
-    model, output = earlier.model, earlier.output
+def _resumed_setup(earlier: Checkpoint, streams: bool) -> Setup:
+    """Return the earlier model as its members know it. A ``fit`` meets its totals anew."""
+    model, output = earlier.model, earlier.output.settled if streams else earlier.output
     encoder, head = output.members_encoder(model.encoder), model.head if output.trend else None
     return Setup(earlier.seed, encoder, output.head, earlier.seen, output.trend, head)
 

@@ -1,6 +1,6 @@
 """Find what is linear in a real-valued target, before the network learns the rest."""
 
 from .ridge import MOST_ROWS
-from .selection import Sample, Trend, find_trend
+from .selection import Sample, Trend, combined, find_trend
 
-__all__ = ["MOST_ROWS", "Sample", "Trend", "find_trend"]
+__all__ = ["MOST_ROWS", "Sample", "Trend", "combined", "find_trend"]

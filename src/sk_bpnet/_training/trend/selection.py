@@ -44,6 +44,14 @@ class _Ramp(NamedTuple):
     scale: float
 
 
+def combined(first: Trend | None, second: Trend | None) -> Trend | None:
+    """Return the sum of two trends."""
+    if first is None or second is None:
+        return first or second
+    ramps = Ramps(*map(np.concatenate, zip(first.ramps, second.ramps, strict=True)))
+    return Trend(ramps, np.vstack([first.slopes, second.slopes]))
+
+
 def find_trend(sample: Sample, logarithmic: bool) -> Trend | None:
     """Return the trend, if held-out rows favour any."""
     if len(sample.weights) < _FEWEST_ROWS or not sample.may_rise.any():
@@ -69,6 +77,8 @@ def _slopes_of(target: Array, sample: Sample, far: Array, logarithmic: bool) -> 
     z, centres, scales = _standardised(np.where(far, np.nan, numbers), shares)
     design = make_design(z, sample.codes, target, shares)
     fit = fit_additive(z, design, target, logarithmic)
+    if not np.ptp(target[fit.usual]):  # as where it is mostly zero
+        return {}
     wild = far & ~follow_the_line(fit, np.where(far, (numbers - centres) / scales, 0))
     ends = level_ends(fit, z, shares)
     lows, highs = np.where(np.isinf(ends), ends, centres + scales * ends)
