@@ -62,7 +62,7 @@ class ForBoosting(TransformerMixin, BaseEstimator):
         for name in X.select_dtypes("datetime"):
             when = X[name].dt
             X[f"{name} hour"] = when.hour + when.minute / 60
-            for part in "weekday", "day", "month":
+            for part in "day_of_week", "day", "month":
                 X[f"{name} {part}"] = getattr(when, part)
             X[name] = (X[name] - pd.Timestamp(0)).dt.total_seconds()
         return X

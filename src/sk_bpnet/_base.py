@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._attributes import fitted_attributes, with_fitted_attributes
 from ._encoding import Source
 from ._model import prediction
+from ._model.contributions import contributions
 from ._model.heads import Head
 from ._model.model import Model
 from ._parameters.settings import check_can_begin_stream, check_settings, is_int
@@ -110,6 +111,33 @@ class BaseNetwork(BaseEstimator):  # type: ignore[misc]
     def input_names_(self) -> Array:
         """The name of each input unit, in the order of the rows of ``coefs_[0]``."""
         return np.array(self._current_model().encoder.input_names, object)
+
+    def contributions(self, X: object) -> Array:
+        """Return each column's share of each row's result, and last the baseline.
+
+        They add up to a classifier's ``decision_function`` and to a regressor's ``predict``, or
+        under the Poisson loss to its logarithm, as far as the model's ``dtype`` has digits. The
+        baseline is the result when all of the network's inputs are zero. Those are centred, so
+        it stands for an average row.
+
+        Parameters
+        ----------
+        X : {array-like, frame, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        shares : ndarray of shape (n_samples, n_features + 1) or \
+(n_samples, n_features + 1, n_outputs)
+            ``shares.sum(axis=1)`` has the result's shape. It is dense even if ``X`` is sparse.
+
+        Notes
+        -----
+        The shares are integrated gradients with each hidden unit's slope averaged by itself,
+        which is DeepLIFT's rescale rule. A column's bins, flags and calendar count as that column,
+        and two columns halve the share of their pair.
+        """
+        return contributions(*self._read(X))
 
     def network_inputs(self, X: object) -> Array:
         """Return what the first layer sees, computed in float64.

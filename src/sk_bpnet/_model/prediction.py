@@ -14,11 +14,11 @@ from .._typing import Array, FloatType
 from .model import Model, layout_for
 from .network import Network, row_work
 
-_CHUNK_CELLS = 2**18  # so that a chunk's inputs stay in the second cache
-_CHUNK_WORK = 2**32  # multiplications, so that Ctrl-C need not wait
+CHUNK_CELLS = 2**18  # so that a chunk's inputs stay in the second cache
+CHUNK_WORK = 2**32  # multiplications, so that Ctrl-C need not wait
 _ROWS_FOR_BLOCKS = 128  # for fewer, to check the zeros takes longer than to multiply them
 _OWN_SHARE = 0.54  # of the caller's thread, which has a head start
-_WORK_FOR_A_THREAD = 2**23  # less takes about as long as waking one
+WORK_FOR_A_THREAD = 2**23  # less takes about as long as waking one
 
 
 def network_inputs(model: Model, source: Source) -> Array:
@@ -108,12 +108,12 @@ def _fill(
             out[chunk] = finish(values)
 
     work = row_work(layout, model.encoder.header.n_features)
-    n_threads = source.n_rows * work // _WORK_FOR_A_THREAD
+    n_threads = source.n_rows * work // WORK_FOR_A_THREAD
     most = 4096
     if isinstance(source.parts, list):
         most = min(
-            max(256, _CHUNK_CELLS // max(width, model.encoder.header.n_features)),
-            _CHUNK_WORK // work,
+            max(256, CHUNK_CELLS // max(width, model.encoder.header.n_features)),
+            CHUNK_WORK // work,
             8192,
         )
     half = (

@@ -1,4 +1,4 @@
-"""Pictures of a training, a search and a network, as scikit-learn Displays."""
+"""Pictures of a prediction, a training, a search and a network, as scikit-learn Displays."""
 
 try:
     import matplotlib  # noqa: F401
@@ -7,8 +7,9 @@ except ImportError as error:
         "sk_bpnet.plot needs matplotlib, which comes with the extra sk-bpnet[plot]."
     ) from error
 
+from ._contributions import ContributionDisplay
 from ._loss_curve import LossCurveDisplay
 from ._network import NetworkDisplay
 from ._search import SearchDisplay
 
-__all__ = ["LossCurveDisplay", "NetworkDisplay", "SearchDisplay"]
+__all__ = ["ContributionDisplay", "LossCurveDisplay", "NetworkDisplay", "SearchDisplay"]

@@ -5,6 +5,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
+POSITIVE, NEGATIVE = "tab:blue", "tab:red"
 # Without these, a name such as cost_$a$ would be typeset as a formula.
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 

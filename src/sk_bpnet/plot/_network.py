@@ -1,23 +1,19 @@
 """The network as a diagram."""
 
 from collections.abc import Sequence
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 
 from .._encoding import Encoder, TableEncoder
-from .._model.heads import Head, Labels
 from .._typing import Array
-from ._common import AS_TYPED, axes_or_new
+from ._common import AS_TYPED, NEGATIVE, POSITIVE, axes_or_new
 from ._final_step import fitted_network
-
-_POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
-_Names: TypeAlias = Sequence[str] | Array
+from ._names import Names, checked, column_names, output_names, shortened
 
 
 class NetworkDisplay:
@@ -92,11 +88,11 @@ class NetworkDisplay:
             The drawn display.
         """
         model = fitted_network(estimator)._current_model()
-        columns = _column_names(estimator) if feature_names is None else feature_names
+        columns = column_names(estimator) if feature_names is None else feature_names
         return cls(
             coefs=list(model.network.coefs),
             feature_names=_input_names(model.encoder, columns),
-            output_names=_output_names(model.head, class_names),
+            output_names=output_names(model.head, class_names),
             max_units=max_units,
         ).plot(ax)
 
@@ -119,7 +115,7 @@ class NetworkDisplay:
             ax.text(x, 1.01, f"{title}\n{count}", ha="center", va="bottom", color="0.3")
         _draw_names(ax, 0, heights[0], [self.feature_names[i] for i in shown[0]])
         _draw_names(ax, last, heights[-1], [self.output_names[i] for i in shown[-1]])
-        keys = [Line2D([], [], color=color, linewidth=2) for color in (_POSITIVE, _NEGATIVE)]
+        keys = [Line2D([], [], color=color, linewidth=2) for color in (POSITIVE, NEGATIVE)]
         place: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "ncols": 2}
         ax.legend(keys, ["positive weight", "negative weight"], frameon=False, **place)
         ax.set(xlim=(-0.1, last + 0.1), ylim=(0, 1.1))
@@ -127,22 +123,11 @@ class NetworkDisplay:
         return self
 
 
-def _column_names(estimator: BaseEstimator, names: _Names | None = None) -> _Names | None:
-    """Follow the column names through a Pipeline, unless a step cannot name its own."""
-    if not isinstance(estimator, Pipeline):
-        return getattr(estimator, "feature_names_in_", names)
-    try:
-        names = estimator[:-1].get_feature_names_out(names)
-    except AttributeError:
-        names = None
-    return _column_names(estimator[-1], names)
-
-
-def _input_names(encoder: Encoder, columns: _Names | None) -> list[str]:
+def _input_names(encoder: Encoder, columns: Names | None) -> list[str]:
     """Put these names in place of the columns' own, with which their units' names begin."""
     if columns is None:
         return encoder.input_names
-    names = _checked(columns, encoder.header.n_features, "feature_names")
+    names = checked(columns, encoder.header.n_features, "feature_names")
     if not isinstance(encoder, TableEncoder):
         return names
     features = [encoder.features[j] for j in encoder.plan.sources]
@@ -155,19 +140,6 @@ def _input_names(encoder: Encoder, columns: _Names | None) -> list[str]:
 
 def _prefix(names: list[str], sources: tuple[int, ...]) -> str:
     return " with ".join(names[j] for j in sources)
-
-
-def _output_names(head: Head, given: _Names | None) -> list[str]:
-    targets = [f"y{k}" for k in range(head.n_outputs)] if head.n_outputs > 1 else ["y"]
-    own = head.classes if isinstance(head, Labels) else targets
-    names = _checked(own if given is None else given, len(own), "class_names")
-    return names[-head.n_outputs :]  # two classes share one unit, which stands for the second
-
-
-def _checked(names: _Names, count: int, parameter: str) -> list[str]:
-    if len(names) != count:
-        raise ValueError(f"{parameter} must have {count} names; got {len(names)}.")
-    return [str(name) for name in names]
 
 
 def _strongest_units(coefs: Sequence[Array], count: int) -> list[Array]:
@@ -185,7 +157,7 @@ def _draw_weights(ax: Axes, x: int, weights: Array, left: Array, right: Array) -
     sizes = np.abs(values) / (np.abs(values[-1]) or 1)
     lines = LineCollection(
         [[(x, left[i]), (x + 1, right[j])] for i, j in zip(rows, columns, strict=True)],
-        colors=np.where(values >= 0, _POSITIVE, _NEGATIVE).tolist(),
+        colors=np.where(values >= 0, POSITIVE, NEGATIVE).tolist(),
         linewidths=0.1 + 3 * sizes,
         alpha=0.08 + 0.85 * sizes**2,
     )
@@ -195,7 +167,7 @@ def _draw_weights(ax: Axes, x: int, weights: Array, left: Array, right: Array) -
 def _draw_names(ax: Axes, x: int, heights: Array, names: list[str]) -> None:
     side, shift = ("right", -10) if x == 0 else ("left", 10)
     for y, name in zip(heights, names, strict=True):
-        short = name if len(name) <= 40 else f"{name[:19]}…{name[-20:]}"
+        short = shortened(name)
         ax.annotate(
             short, (x, y), (shift, 0), textcoords="offset points", ha=side, va="center", **AS_TYPED
         )
