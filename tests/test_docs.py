@@ -81,7 +81,8 @@ def test_the_replay_prints_the_accuracies(run_example):
 @pytest.mark.filterwarnings("ignore:One or more", "ignore::sklearn.exceptions.FitFailedWarning")
 def test_the_displays_example(run_example):
     run_example("displays.py", ".")
-    assert len(list(Path().glob("*.png"))) == 3
+    shown = re.findall(r"\w+\.png", (ROOT / "docs/inspection.md").read_text("utf-8"))
+    assert {path.name for path in Path().glob("*.png")} == {*shown, "search.png"}
 
 
 def test_the_curve_example_shows_that_absolute_error_resists_wild_targets(run_example):

@@ -54,7 +54,7 @@ def test_one_row_shows_its_cells_and_shares_largest_first(churn, form):
     assert_allclose(abs(display.bars_.datavalues), np.sort(np.abs(shares))[::-1])
     shown = [float(part.split()[-1]) for part in display.ax_.get_title().split(", ")]
     assert_allclose(shown, [baseline, model.decision_function(X[:1])[0]], atol=0.01)
-    assert display.ax_.get_xlabel() == "share of the log-odds of stays"
+    assert display.ax_.get_xlabel() == 'share of the log-odds of "stays"'
 
 
 def test_the_first_of_two_classes_turns_the_signs(churn):

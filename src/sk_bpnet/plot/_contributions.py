@@ -188,7 +188,7 @@ def _chosen_unit(head: Head, target: object) -> tuple[int | None, int]:
 
 def _result_name(head: Head, unit: int | None, sign: int) -> str:
     if isinstance(head, Binary):
-        return f"the log-odds of {shortened(str(head.classes[int(sign > 0)]))}"
+        return f'the log-odds of "{shortened(str(head.classes[int(sign > 0)]))}"'
     what = "score" if isinstance(head, Labels) else "prediction"
     what = f"logarithm of the {what}" if head.link == "exp" else what
     if head.n_outputs == 1:
