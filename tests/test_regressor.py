@@ -399,5 +399,5 @@ def test_no_message_speaks_of_classes():
         lambda: small_regressor(warm_start=True).fit(X, y).fit(X, y, [0, 0, 0]),
         lambda: small_regressor().partial_fit(X, y, [0, 0, 0]),
     ):
-        with pytest.raises(ValueError, match=r"^((?!class).)*$"):
+        with pytest.raises(ValueError, match=r"^(?!.*class).*(weight|early_stopping)"):
             call()

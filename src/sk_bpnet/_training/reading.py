@@ -62,6 +62,8 @@ def read(
     X, header, n_rows = open_table(examples.X)
     y, weights = _read_outcomes(call, examples, n_rows, "")
     groups = check_groups(examples.groups, n_rows)
+    if not (earlier and streams):
+        require_some_weight(weights)
     if earlier:
         check_same_structure(settings, earlier.structure)
         earlier.model.encoder.header.check(header, call.owner)
@@ -69,7 +71,6 @@ def read(
         left = without_trend(setup.head, setup.trend, source, y, "y")
         seed, head = setup.seed, _resumed_head(setup.head, left, weights, streams)
     else:
-        require_some_weight(weights)
         seed, head, left = _seed(settings), call.head_type.begin(settings, y, weights, classes), y
     targets, held = head.encode(left, weights > 0, "y"), np.zeros(len(y), bool)
     if splits:

@@ -13,6 +13,7 @@ from ..._typing import Array
 MOST_COLUMNS, MOST_ROWS = 128, 4096
 _BITS = 20  # MOST_ROWS products of two such numbers add up exactly in float64
 _PENALTIES = np.logspace(-8, 2, 11)  # against columns of variance 1
+_RISK = 1.2
 _LEAST_SLACK = 1e-4  # a row with a leverage nearer to 1 decides its own fit
 
 
@@ -44,10 +45,11 @@ class Ridge:
         errors = centred - np.einsum("kj,ij->ki", path, self._rotated)
         residuals = errors / np.maximum(self._slack, _LEAST_SLACK)
         losses = np.einsum("ki,ki->k", residuals * shares, residuals)
-        # A weaker penalty would expect coefficients far larger than the target, which cancel.
+        # Coefficients far larger than the target cancel each other, and must earn that risk.
         plausible = _PENALTIES * np.sum(shares * centred**2) >= losses * np.sum(shares**2)
-        allowed = plausible & (self._slack.min(axis=1) > _LEAST_SLACK)
-        best = np.where(allowed, losses, np.inf).argmin() if allowed.any() else -1
+        known = self._slack.min(axis=1) > _LEAST_SLACK
+        scores = np.where(known, losses * np.where(plausible, 1, _RISK), np.inf)
+        best = scores.argmin() if known.any() else -1
         coefficients = np.einsum("ij,j->i", self._axes, path[best])
         inflation = np.einsum("ij,j->i", self._axes**2, self._inverses[best])
         return Solution(coefficients, residuals[best], coefficients**2 / inflation)

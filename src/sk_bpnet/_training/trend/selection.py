@@ -12,11 +12,15 @@ from .tails import far_cells, follow_the_line, level_ends
 _FEWEST_ROWS = 5
 _REACH, _LOGARITHMIC_REACH = 5, 1  # how many of a column's ranges a line goes on past the data
 _LEAST_EVIDENCE = 8  # twice the logarithm of the held-out rows' likelihood ratio
-# A line that is only a rough guide leaves the network a harder task. So all columns get one only
-# if together they explain this many times the variance of the noise, and of the curves.
-_ALL_OVER_NOISE, _ALL_OVER_CURVES = 2, 8
-# Otherwise a column must earn its own, and have no tail that reaches this z-score.
-_OWN_OVER_NOISE, _OWN_OVER_CURVE, _LONG_TAIL = 0.1, 2, 5
+# A line that is only a rough guide leaves the network a harder task. So lines must explain some
+# multiple of the variance of the noise, plus one of the curves'. All columns get theirs if
+# together they are as good as straight, or leave little noise.
+_TOGETHER = (2, 100), (20, 1)
+# Otherwise a column must earn its own. One that is evenly spread, as time is, may be more curved,
+# since new rows will go past its end; and one with a long tail gets none.
+_ALONE_OVER_NOISE, _ALONE_OVER_CURVE, _EVEN_OVER_CURVE = 0.1, 30, 2
+_EVEN, _LONG_TAIL = 2, 5  # the largest z-score of such columns
+_MOSTLY = 0.7  # a target of which this share is one value, such as 0, has no line to trust
 
 
 class Sample(NamedTuple):
@@ -69,7 +73,7 @@ def find_trend(sample: Sample, logarithmic: bool) -> Trend | None:
 
 def _slopes_of(target: Array, sample: Sample, far: Array, logarithmic: bool) -> dict[_Ramp, float]:
     """Fit the ordinary cells, judge each column's ends by that fit, and fit what is then left."""
-    if target.min() == target.max():
+    if np.mean(target == np.median(target)) >= (1 if logarithmic else _MOSTLY):
         return {}
     numbers, shares = sample.numbers, sample.weights / sample.weights.sum()
     if logarithmic:
@@ -77,8 +81,7 @@ def _slopes_of(target: Array, sample: Sample, far: Array, logarithmic: bool) -> 
     z, centres, scales = _standardised(np.where(far, np.nan, numbers), shares)
     design = make_design(z, sample.codes, target, shares)
     fit = fit_additive(z, design, target, logarithmic)
-    if not np.ptp(target[fit.usual]):  # as where it is mostly zero
-        return {}
+    largest = abs(z).max(axis=0)
     wild = far & ~follow_the_line(fit, np.where(far, (numbers - centres) / scales, 0))
     ends = level_ends(fit, z, shares)
     lows, highs = np.where(np.isinf(ends), ends, centres + scales * ends)
@@ -86,7 +89,7 @@ def _slopes_of(target: Array, sample: Sample, far: Array, logarithmic: bool) -> 
     if (far & ~wild).any() or np.isfinite(ends).any():
         z, centres, scales = _standardised(tame.clip(lows, highs), shares)
         fit = fit_additive(z, design, target, logarithmic)
-    slopes = _favoured_slopes(fit, z, shares, sample.may_rise & np.isfinite(scales))
+    slopes = _favoured_slopes(fit, z, shares, sample.may_rise & np.isfinite(scales), largest)
     found, reach = {}, _LOGARITHMIC_REACH if logarithmic else _REACH
     for j in np.flatnonzero(slopes).tolist():
         line = _Ramp(j, lows[j], highs[j], centres[j], scales[j])
@@ -106,7 +109,9 @@ def _standardised(numbers: Array, shares: Array) -> tuple[Array, Array, Array]:
     return np.where(scales < np.inf, deviations / scales, 0), lowest + means, scales
 
 
-def _favoured_slopes(fit: Additive, z: Array, shares: Array, allowed: Array) -> Array:
+def _favoured_slopes(
+    fit: Additive, z: Array, shares: Array, allowed: Array, largest: Array
+) -> Array:
     """Keep all the slopes if they are most of the signal, and else those that stand alone."""
     weights, residuals = shares * fit.usual, fit.residuals * fit.usual
     slopes, bends = fit.slopes * allowed, np.zeros(z.shape[1])
@@ -115,10 +120,14 @@ def _favoured_slopes(fit: Additive, z: Array, shares: Array, allowed: Array) -> 
     noise, n_rows = variance(residuals, weights), weights.sum() ** 2 / np.sum(weights**2)
     gain = variance(residuals + np.einsum("ij,j->i", z, slopes), weights) - noise
     chance = noise * np.expm1(_LEAST_EVIDENCE / max(n_rows - 2, 1))
-    if gain > max(_ALL_OVER_NOISE * noise + _ALL_OVER_CURVES * bends[allowed].sum(), chance):
+    curves = bends[allowed].sum()
+    if gain > max(min(a * noise + b * curves for a, b in _TOGETHER), chance):
         return np.asarray(slopes)
-    least = np.maximum(_OWN_OVER_CURVE * bends, max(_OWN_OVER_NOISE * noise, chance))
-    return np.asarray(slopes * ((fit.gains > least) & (abs(z).max(axis=0) < _LONG_TAIL)))
+    least = (
+        _ALONE_OVER_NOISE * noise
+        + np.where(largest < _EVEN, _EVEN_OVER_CURVE, _ALONE_OVER_CURVE) * bends
+    )
+    return np.asarray(slopes * ((fit.gains > np.maximum(least, chance)) & (largest < _LONG_TAIL)))
 
 
 def _bounded(line: _Ramp, tame: Array, wild: Array, reach: float) -> list[tuple[_Ramp, float]]:
