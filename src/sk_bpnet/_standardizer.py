@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ._encoding.moments import Moments
 from ._format import marked, unmarked
 from ._typing import Csr, Matrix
 from ._validation.arrays import check_finite, check_numbers
 from ._validation.header import Header
+from ._validation.table import open_table
 from ._validation.weights import check_weights, require_some_weight
 
 
@@ -60,6 +61,8 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
     # Not parameters here, but the inherited methods read them.
     copy = True
     with_std = True
+
+    _other_labels: list[int] | list[str] | None = None
 
     def __init__(self, *, with_mean: bool = True) -> None:
         self.with_mean = with_mean
@@ -139,9 +142,15 @@ class Standardizer(StandardScaler):  # type: ignore[misc]
 
     def _check(self, X: ArrayLike, reset: bool) -> Matrix:
         table = check_numbers(X)
-        validate_data(self, X, reset=reset, skip_check_array=True)
-        names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
-        check_finite(table, Header(table.shape[1], names), allow_nan=True)
+        _, header, _ = open_table(table if sparse.issparse(X) else X)
+        if reset:
+            self.__dict__.pop("feature_names_in_", None)
+            self.__dict__.update(header.attributes(), _other_labels=header.other_labels)
+        else:
+            names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+            fitted = Header(self.n_features_in_, names, self._other_labels)
+            fitted.check(header, type(self).__name__)
+        check_finite(table, header, allow_nan=True)
         return table
 
     def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None, reset: bool) -> Self:

@@ -1,4 +1,4 @@
-"""Frames with text, gaps and dates go straight in, and keep every guarantee."""
+"""Frames with text, missing values and dates go straight in, and keep every guarantee."""
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ def parcels():
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("estimator", [BPClassifier, BPRegressor])
-def test_the_defaults_learn_from_text_and_gaps(parcels, estimator):
+def test_the_defaults_learn_from_text_and_missing_values(parcels, estimator):
     X, y = parcels
     score = estimator(random_state=0).fit(X[:600], y[:600]).score(X[600:], y[600:])
     assert score > (0.95 if estimator is BPClassifier else 0.85)
@@ -169,17 +169,17 @@ def test_each_input_is_named_after_the_column_that_moves_it(parcels):
         assert changes.tolist() == [name.startswith(column) for name in model.input_names_]
 
 
-def test_rare_and_unseen_levels_are_pooled_and_differ_from_a_gap(parcels):
+def test_rare_and_unseen_levels_are_pooled_and_differ_from_a_missing_value(parcels):
     X, y = parcels
     model = small().fit(X, y)
     rows = X.iloc[[0] * 4].assign(carrier=["mule", "drone", None, "road"])
-    rare, unseen, gap, common = model.network_inputs(rows).tolist()
+    rare, unseen, missing, common = model.network_inputs(rows).tolist()
     assert rare == unseen
-    assert gap != rare != common != gap
+    assert missing != rare != common != missing
 
 
 @either_estimator
-def test_gaps_may_come_in_columns_that_had_none(parcels, make):
+def test_missing_values_may_come_in_columns_that_had_none(parcels, make):
     X, y = parcels
     model = make().fit(X, y)
     holes = X.assign(fragile=None, items=np.nan, sent=pd.NaT)
@@ -187,13 +187,13 @@ def test_gaps_may_come_in_columns_that_had_none(parcels, make):
     assert np.isfinite(answers(train_on_chunk(model, holes, y), X)).all()
 
 
-def test_masked_cells_are_gaps(iris):
+def test_masked_cells_are_missing_values(iris):
     X, y = iris
     hidden = np.random.default_rng(0).random(X.shape) < 0.2
-    masked, gaps = np.ma.array(X, mask=hidden), np.where(hidden, np.nan, X)
+    masked, missing = np.ma.array(X, mask=hidden), np.where(hidden, np.nan, X)
     model = small().fit(masked, y)
-    assert_same_weights(model, small().fit(gaps, y))
-    assert_array_equal(model.predict_proba(masked), model.predict_proba(gaps))
+    assert_same_weights(model, small().fit(missing, y))
+    assert_array_equal(model.predict_proba(masked), model.predict_proba(missing))
 
 
 def test_a_moment_is_the_same_in_any_unit_or_zone(parcels):

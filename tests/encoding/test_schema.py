@@ -118,9 +118,9 @@ def test_a_cell_is_the_same_number_in_any_container(cell, kind, number, form, re
     assert_array_equal(read(schema, X), values)
 
 
-def test_every_mark_of_a_gap_is_one():
-    gaps = [None, nan, pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN")]
-    assert_array_equal(learn(in_lists([3, *gaps]))[1][:, 0], [3] + [nan] * 6)
+def test_every_mark_of_a_missing_value_is_one():
+    missing = [None, nan, pd.NA, pd.NaT, np.datetime64("NaT", "s"), Decimal("NaN")]
+    assert_array_equal(learn(in_lists([3, *missing]))[1][:, 0], [3] + [nan] * 6)
     for cells, first in [([3, 4], 3), (["a", "b"], 0), (np.array([3, 4], "M8[s]"), 3)]:
         assert_array_equal(learn(np.ma.array(cells, mask=[0, 1])[:, None])[1], [[first], [nan]])
 
@@ -230,7 +230,7 @@ KINDS = [2.5, "x", MOMENT, time(1), SPAN]
 
 
 @pytest.mark.parametrize("before", [*KINDS, True])
-def test_another_kind_is_refused_but_gaps_are_not(before):
+def test_another_kind_is_refused_but_missing_values_are_not(before):
     schema, _ = learn(frame([before]))
     for now in (cell for cell in KINDS if cell is not before):
         with pytest.raises(ValueError, match=r"Column 'a' (held|is one of dates)"):
@@ -245,7 +245,7 @@ def test_booleans_may_come_back_as_numbers():
     assert_array_equal(read(learn(frame([True]))[0], frame([0, 1, nan])), [[0], [1], [nan]])
 
 
-def test_a_column_of_gaps_takes_any_kind_later():
+def test_a_column_of_missing_values_takes_any_kind_later():
     schema, _ = learn([[1, nan, 2]])
     for cell in KINDS:
         assert_array_equal(read(schema, [[3, cell, 4]]), [[3, 4]])

@@ -8,6 +8,8 @@ import pytest
 from helpers import peak_bytes, reopened, small
 from numpy.testing import assert_array_equal
 
+from sk_bpnet import Standardizer
+
 pytestmark = pytest.mark.filterwarnings("error")
 
 
@@ -30,6 +32,8 @@ def test_reordered_columns_are_refused_whatever_their_labels(iris, labels):
     for call in (model.predict, lambda table: model.partial_fit(table, iris[1])):
         with pytest.raises(ValueError, match="same order"):
             call(X.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="same order"):
+        reopened(Standardizer().fit(X)).transform(X.iloc[:, ::-1])
 
 
 @pytest.mark.parametrize("library", [pl.DataFrame, pa.table, pa.record_batch])
