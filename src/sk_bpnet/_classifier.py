@@ -116,7 +116,7 @@ class BPClassifier(ClassifierMixin, BaseNetwork):  # type: ignore[misc]
         """Train for one epoch on a chunk of rows.
 
         The parameters that end a ``fit``, such as ``max_iter`` and ``tol``, do not apply. The
-        first chunk fixes the columns' kinds and levels, so it should show them all.
+        first chunk fixes the columns' kinds and calendars; later ones may add levels.
 
         Parameters
         ----------
