@@ -137,11 +137,11 @@ def test_a_constant_target(hill, loss, value):
         assert_allclose(predicted, value, rtol=0.05 if loss == "poisson" else 1e-12)
 
 
-@pytest.mark.parametrize("wild", [1e3, -1e9, 1e30])
-def test_a_few_wild_targets_change_little_under_absolute_error(hill, wild):
+@pytest.mark.parametrize(("wild", "every"), [(1e3, 80), (-1e9, 80), (1e30, 80), (1e6, 5)])
+def test_wild_targets_change_little_under_absolute_error(hill, wild, every):
     X, y = hill
     spoiled = y[:400].copy()
-    spoiled[::80] = wild
+    spoiled[::every] = wild
     model = BPRegressor(32, loss="absolute_error", random_state=0).fit(X[:400], spoiled)
     assert model.score(X[400:], y[400:]) > 0.98
 
@@ -338,9 +338,10 @@ def test_poisson_learns_a_curve_that_varies_little(hill, centre, sizes):
     assert again.fit(X, y).score(X, y) == pytest.approx(before, abs=0.02)
 
 
-def test_absolute_error_reaches_targets_beside_near_zeros(hill):
+@pytest.mark.parametrize("edge", [0.4, 0.85])
+def test_absolute_error_reaches_targets_beside_near_zeros(hill, edge):
     X = hill[0]
-    y = np.where(X[:, 0] > 0.5, 1000 + 50 * X[:, 1], 1e-6 * X[:, 2])
+    y = np.where(X[:, 0] > edge, 1000 + 50 * X[:, 1], 1e-6 * X[:, 2])
     assert BPRegressor(loss="absolute_error", random_state=0).fit(X, y).score(X, y) > 0.9
 
 

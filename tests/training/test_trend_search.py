@@ -51,6 +51,19 @@ def test_a_line_ends_where_its_curve_levels_off(rng, curve, n_rows, noise):
         assert trend is None or rise(trend, sign * 10, sign * 20) == 0
 
 
+@pytest.mark.parametrize("phase", range(6))
+def test_a_cycle_that_ends_on_its_way_down_has_not_levelled_off(rng, phase):
+    x = np.linspace(0, 10, 300)
+    y = x + 2 * np.sin(3 * x + phase) + rng.normal(0, 0.3, 300)
+    assert rise(trend_of(x, y), 10, 20) == pytest.approx(10, rel=0.2)
+
+
+def test_a_count_that_grows_by_a_line_is_not_continued_by_a_factor(rng):
+    x = rng.uniform(0, 10, 1000)
+    trend = trend_of(x, rng.poisson(10 + 3 * x) * 1.0, logarithmic=True)
+    assert rise(trend, 10, 20) == 0
+
+
 @pytest.mark.parametrize("wild", [1e3, -1e9, 1e100])
 @pytest.mark.parametrize("every", [8, 500])
 def test_wild_targets_bend_nothing(rng, wild, every):

@@ -16,9 +16,9 @@ from .._typing import Array
 from .._validation.targets import check_real_values
 from .heads import Head
 
-# Under a quantile loss, targets are wild only if they are rarer than this on their side. The
+# Under a quantile loss, targets are taken for wild if they are rarer than this on their side. The
 # others, and the quantiles that were asked for, lie within this many spreads of the median.
-_WILD_SHARE, _REACH = 0.15, 3
+WILD_SHARE, _REACH = 0.15, 3
 # Under the Poisson loss, a target whose standard deviation is less than this share of its mean
 # would need tiny output sums. They are trained at the usual size, and multiplied by a gain.
 _FULL_GAIN_VARIATION = 0.25
@@ -74,19 +74,27 @@ class Real(Head):
         values = self._columns(y, "y")
         if isinstance(self.statistics, Sketch):
             block = Block(np.arange(values.shape[1]), values)
-            return self._with_sketch(self.statistics.after([block], weights))
+            later = replace(self, statistics=self.statistics.after([block], weights))
+            return later.reaching(np.array([WILD_SHARE]))
         if self.statistics.n_rows >= _ROWS_TO_TELL:
             values = _tamed(values, weights, self.statistics)
         return self._with_moments(self.statistics.after(values, weights))
 
-    def _with_sketch(self, sketch: Sketch) -> Self:
+    def reaching(self, wild_shares: Array) -> Self:
+        """Return a quantile's head, scaled for all but these shares of targets on each side."""
+        sketch, ends = self.statistics, wild_shares[:, None, None]
+        assert isinstance(sketch, Sketch)
         medians, spreads = sketch.centre_and_spread()
-        levels = np.append(self.quantiles, [_WILD_SHARE, 1 - _WILD_SHARE])
-        places = (sketch.shares.cumsum(axis=1)[:, :, None] >= levels - 1e-9).argmax(axis=1)
+        lows, highs = (
+            np.minimum(ends, self.quantiles.min()),
+            np.maximum(1 - ends, self.quantiles.max()),
+        )
+        passed = sketch.shares.cumsum(axis=1)[:, :, None]
+        places = (passed >= np.concatenate([lows, highs], axis=2) - 1e-9).argmax(axis=1)
         farthest = abs(np.take_along_axis(sketch.knots, places, 1) - medians[:, None]).max(axis=1)
         ones = np.ones(self.n_outputs)
         centres, spreads = medians * ones, np.maximum(spreads, farthest / _REACH) * ones
-        return replace(self, statistics=sketch, centres=centres, spreads=spreads, gains=ones)
+        return replace(self, centres=centres, spreads=spreads, gains=ones)
 
     def _with_moments(self, moments: Moments) -> Self:
         centres, gains = moments.mean.copy(), np.ones(self.n_outputs)

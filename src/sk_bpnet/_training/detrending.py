@@ -32,20 +32,22 @@ def can_carry_trend(settings: Settings, setup: Setup) -> bool:
     )
 
 
-def with_trend(settings: Settings, setup: Setup, table: Table, rows: Sampled) -> Setup:
-    """Give a new model a trend if it has one, and its members a head for what that leaves."""
+def with_trend(
+    settings: Settings, setup: Setup, table: Table, rows: Sampled
+) -> tuple[Setup, Array]:
+    """Give a new model any trend, and its members a head for what that leaves; return that too."""
     if not can_carry_trend(settings, setup):
-        return setup
+        return setup, table.y
     encoder, head = setup.encoder, setup.head
     assert isinstance(encoder, TableEncoder)
     numbers = _features_of(encoder, set(Kind) - {Kind.CATEGORY, Kind.LEFT_OUT})
     trend = find_trend(_sample(encoder, numbers, table, rows), head.link == "exp")
     if trend is None:
-        return setup
+        return setup, table.y
     trend = trend._replace(ramps=trend.ramps._replace(features=numbers[trend.ramps.features]))
     left = without_trend(head, trend, table.source, table.y, "y")
     own = head.begin(settings, left, table.weights, None)
-    return setup._replace(head=own, trend=trend, published_head=head.published)
+    return setup._replace(head=own, trend=trend, published_head=head.published), left
 
 
 def _features_of(encoder: TableEncoder, kinds: set[Kind]) -> Array:

@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 
 from .._encoding import TableEncoder
+from .._model.real_head import Real
 from .._parameters.settings import Settings
 from .._typing import Array
 from . import plan, preparation, streams
@@ -18,8 +19,9 @@ from .diagnostics import diagnose
 from .growth import with_inputs_of
 from .initialization import new_committees
 from .job import Committee, Job, Result, Shape, State, Tuning
-from .preparation import Setup, Table
+from .preparation import Sampled, Setup, Table
 from .publishing import converted, publish, published_encoder, published_layout
+from .reach import with_reach
 from .reading import Call, Examples, check_validation, read, read_validation
 from .shape import WIDE, automatic_shape, settled
 from .totals import Totals, totals_to_meet
@@ -52,8 +54,8 @@ def _table_job(
         watched = read_validation(call, setup, validation)
     setup = setup._replace(seen=streams.counted(streams.no_rows(setup.head), setup.head, table))
     rows = preparation.sampled(settings, setup, table)
-    if not call.earlier and (setup := with_trend(settings, setup, table, rows)).trend:
-        rows = rows._replace(targets=targets_of(setup, table, "y"))
+    if not call.earlier and isinstance(setup.head, Real):
+        setup, rows = _with_members_targets(settings, setup, table, rows)
         watched = watched and watched._replace(targets=targets_of(setup, watched, "y_val"))
     totals, given = totals_to_meet(settings, table, rows), rows.samples
     setup, rows = preparation.with_level_means(setup, rows)
@@ -66,6 +68,15 @@ def _table_job(
         shape = automatic_shape(settings, setup, rows)
         setup = plan.with_inputs(settings, setup, rows, shape)
     return setup, plan.table_job(settings, setup, rows, shape, watched), shape, totals
+
+
+def _with_members_targets(
+    settings: Settings, setup: Setup, table: Table, rows: Sampled
+) -> tuple[Setup, Sampled]:
+    """Settle what a new regressor's members learn, and on which scale."""
+    setup, left = with_trend(settings, setup, table, rows)
+    setup = with_reach(setup, rows, left)
+    return setup, rows._replace(targets=setup.head.encode(left, table.weights > 0, "y"))
 
 
 def partial_fit(call: Call, examples: Examples, classes: Array | None) -> Checkpoint:

@@ -11,14 +11,16 @@ from .tails import far_cells, follow_the_line, level_ends
 
 _FEWEST_ROWS = 5
 _REACH, _LOGARITHMIC_REACH = 5, 1  # how many of a column's ranges a line goes on past the data
+# A line ends where it has lost this share of its slope. In a logarithm, errors grow much faster.
+_LOSS, _LOGARITHMIC_LOSS = 0.5, 0.2
 _LEAST_EVIDENCE = 8  # twice the logarithm of the held-out rows' likelihood ratio
 # A line that is only a rough guide leaves the network a harder task. So lines must explain some
 # multiple of the variance of the noise, plus one of the curves'. All columns get theirs if
 # together they are as good as straight, or leave little noise.
 _TOGETHER = (2, 100), (20, 1)
-# Otherwise a column must earn its own. One that is evenly spread, as time is, may be more curved,
-# since new rows will go past its end; and one with a long tail gets none.
-_ALONE_OVER_NOISE, _ALONE_OVER_CURVE, _EVEN_OVER_CURVE = 0.1, 30, 2
+# Otherwise a column must earn its own. One that is evenly spread, as time is, needs less, since
+# new rows will go past its end; and one with a long tail gets none.
+_ALONE, _ALONE_IF_EVEN = (0.1, 30), (0.03, 2)
 _EVEN, _LONG_TAIL = 2, 5  # the largest z-score of such columns
 _MOSTLY = 0.7  # a target of which this share is one value, such as 0, has no line to trust
 
@@ -83,7 +85,7 @@ def _slopes_of(target: Array, sample: Sample, far: Array, logarithmic: bool) -> 
     fit = fit_additive(z, design, target, logarithmic)
     largest = abs(z).max(axis=0)
     wild = far & ~follow_the_line(fit, np.where(far, (numbers - centres) / scales, 0))
-    ends = level_ends(fit, z, shares)
+    ends = level_ends(fit, z, shares, _LOGARITHMIC_LOSS if logarithmic else _LOSS)
     lows, highs = np.where(np.isinf(ends), ends, centres + scales * ends)
     tame = np.where(wild, np.nan, numbers)
     if (far & ~wild).any() or np.isfinite(ends).any():
@@ -123,10 +125,8 @@ def _favoured_slopes(
     curves = bends[allowed].sum()
     if gain > max(min(a * noise + b * curves for a, b in _TOGETHER), chance):
         return np.asarray(slopes)
-    least = (
-        _ALONE_OVER_NOISE * noise
-        + np.where(largest < _EVEN, _EVEN_OVER_CURVE, _ALONE_OVER_CURVE) * bends
-    )
+    a, b = np.where(largest[:, None] < _EVEN, _ALONE_IF_EVEN, _ALONE).T
+    least = a * noise + b * bends
     return np.asarray(slopes * ((fit.gains > np.maximum(least, chance)) & (largest < _LONG_TAIL)))
 
 
