@@ -20,6 +20,8 @@ from sk_bpnet._kernels import tiles
 from sk_bpnet._parallel import Threads, for_each_chunk
 
 LIMITS = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
+TEAM = {"hidden_layer_sizes": (128, 80)}  # two threads halve one wide network's batches
+COMMITTEE = {"hidden_layer_sizes": (16, 16), "n_networks": 3}
 CALLED_THROUGH = {"train": _kernels, "propagate": tiles}
 
 
@@ -76,7 +78,7 @@ def wait_until(condition):
 def threads_in_fit_and_predict(awaited=1):
     """Do work that is large enough for two threads; return how many took part."""
     X, y = np.random.default_rng(0).normal(size=(60_000, 30)), np.arange(1000) % 3
-    model = BPClassifier(batch_size=250, max_iter=2, l2=1)
+    model = BPClassifier(batch_size=250, max_iter=2, l2=1, **TEAM)
     return (
         most_at_once("train", lambda: model.fit(X[:1000], y), awaited),
         most_at_once("propagate", lambda: model.predict(X), awaited),
@@ -107,8 +109,9 @@ class TestWithTwoThreadsAllowed:
         "params",
         [{}, {"dropout": 0.2}, {"schedule": "adaptive", "alpha": 8}, {"early_stopping": True}],
     )
-    def test_the_number_of_threads_does_not_change_the_model(self, digits, estimator, params):
-        pair = estimator(batch_size=179, max_iter=12, random_state=0, **params)
+    @pytest.mark.parametrize("shape", [TEAM, COMMITTEE], ids=["team", "committee"])
+    def test_the_threads_do_not_change_the_model(self, digits, estimator, params, shape):
+        pair = estimator(batch_size=179, max_iter=12, random_state=0, **params, **shape)
         alone = clone(pair)
         assert most_at_once("train", lambda: pair.fit(*digits), awaited=2) == 2
         with threadpool_limits(1):
@@ -118,7 +121,7 @@ class TestWithTwoThreadsAllowed:
 
     def test_a_thread_with_one_tile_of_rows_per_epoch_gets_new_ones_each_time(self, digits):
         X, y = digits[0][:129], digits[1][:129]  # the second batch has no row for that thread
-        pair = BPClassifier(batch_size=128, max_iter=4, l2=1, random_state=0)
+        pair = BPClassifier(batch_size=128, max_iter=4, l2=1, random_state=0, **TEAM)
         assert most_at_once("train", lambda: pair.fit(X, y), awaited=2) == 2
         with threadpool_limits(1):
             assert_same_weights(pair, clone(pair).fit(X, y))
@@ -302,7 +305,7 @@ def test_a_child_forked_in_the_midst_of_our_work_can_fit_and_predict_on_as_many_
         from sk_bpnet._parallel import Threads
 
         X = np.random.default_rng(0).normal(size=(20_000, 30))
-        model = BPClassifier(batch_size=250, max_iter=1, random_state=0)
+        model = BPClassifier((128, 80), batch_size=250, max_iter=1, random_state=0)
 
         def work():
             with Threads(2) as threads:

@@ -171,6 +171,16 @@ def test_columns_that_cancel_each_other_keep_their_shares(activation):
     assert_allclose(model.contributions(X)[:, :2], X * [1, -1] * slope, atol=1e-4)
 
 
+def test_a_stream_that_has_learned_a_new_level():
+    X = pd.DataFrame({"shop": np.tile(list("abcd"), 100), "size": np.arange(400.0) % 7})
+    y, model = (X["shop"] == "d") + X["size"] / 7, BPRegressor(random_state=0)
+    model.partial_fit(X[X["shop"] != "d"], y[X["shop"] != "d"])
+    for _ in range(20):
+        model.partial_fit(X, y)
+    shop = assert_adds_up(model, X)[:, 0]
+    assert shop[3] - shop[0] == pytest.approx(1, abs=0.2)
+
+
 def test_models_of_0_2_0():
     stored = Path(make.__file__).with_name("0.2.0.pickle")
     for case in pickle.loads(stored.read_bytes()).values():
