@@ -90,3 +90,10 @@ def test_the_curve_example_shows_that_absolute_error_resists_wild_targets(run_ex
     *clean, wild_squared, wild_absolute = map(float, re.findall(r"RMSE (.+)", printed))
     assert max(*clean, wild_absolute) < 2 < wild_squared  # the noise has a deviation of 2
     assert Path("curve.png").exists()
+
+
+def test_the_forecast_example_follows_the_growth(run_example):
+    inside, error = map(float, re.findall(r": (.+)", run_example("forecast.py", "forecast.png")))
+    assert inside > 0.8
+    assert abs(error) < 5  # a level forecast would be 18 too low
+    assert Path("forecast.png").exists()

@@ -26,6 +26,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     Here ``alpha`` is the learning rate, not ``MLPRegressor``'s penalty, which is ``l2``.
     Each target is standardised for training, and predicted in its own units.
 
+    Under automatic layer sizes, what is linear is fitted first and goes on past the data.
     The defaults are for tables as they come, with raw units, text and missing values.
     ``BPRegressor.textbook()`` has sigmoid hidden units, linear outputs and nothing else.
 

@@ -71,11 +71,13 @@ def _model(setup: Setup, layout: Layout, result: Result, activation: str) -> Mod
 def _carry(network: Network, slopes: Array, head: Real) -> None:
     """Pass each target's trend through a pair of last units, as ``relu(a) - relu(-a)``."""
     (n_ramps, n_targets), (first, *middle, last) = slopes.shape, network.coefs
-    units, signs = head.link_units[:n_targets], np.array([1, -1])
-    first[-n_ramps:, -2 * n_targets :] = np.kron(slopes / np.where(units > 0, units, 1), signs)
+    units, signs = head.link_units[:n_targets], np.eye(n_targets).repeat(2, axis=0)
+    signs[1::2] *= -1
+    scaled = slopes / np.where(units > 0, units, 1)
+    first[-n_ramps:, -2 * n_targets :] = scaled.repeat(2, axis=1) * signs.sum(axis=1)
     for W in middle:
         W[-2 * n_targets :, -2 * n_targets :] = np.eye(2 * n_targets)
-    last[-2 * n_targets :] = np.kron(np.eye(n_targets), signs).T  # quantiles share one pair
+    last[-2 * n_targets :] = signs  # quantiles share one pair
 
 
 def converted(
