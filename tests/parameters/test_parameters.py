@@ -31,12 +31,14 @@ def test_a_bad_value_is_refused_by_name(iris, kind, name):
         ({"hidden_layer_sizes": (4, 0)}, "hidden_layer_sizes must be"),
         ({"dtype": np.float16}, "dtype must be"),
         (
-            {"init": ([np.ones((4, 2))], [np.ones(2)])},
+            {"init": ([np.ones((4, 2))], [np.ones(2)]), "hidden_layer_sizes": 128},
             r"init must have coefs of shapes \[\(4, 128\)",
         ),
         ({"init": (1, 2)}, r"init must be \(coefs, intercepts\)"),
         ({"init": ([np.full((4, 3), np.nan)], [[0] * 3]), "hidden_layer_sizes": ()}, "finite"),
         ({"init": ([], []), "n_init": 2}, "n_init=2 .* init"),
+        ({"init": ([], []), "n_networks": 2}, "n_networks=2 .* init"),
+        ({"n_networks": 0}, "n_networks must be an int >= 1, or 'auto'"),
         ({"dropout": 0.5, "hidden_layer_sizes": ()}, "dropout .* hidden_layer_sizes"),
         ({"categorical_features": [0], "encoding": "plain"}, "categorical_features .* encoding"),
         ({"hidden_layer_sizes": (10**6, 10**6)}, "hidden_layer_sizes.* limit of 200,000,000"),
@@ -60,6 +62,7 @@ def test_the_estimators_have_the_same_parameters_but_for_their_targets():
 
 CHANGES = {
     "hidden_layer_sizes": 5,
+    "n_networks": 2,
     "activation": "tanh",
     "alpha": 0.123,
     "mc": 0.5,
@@ -101,6 +104,7 @@ COMPANIONS = {
     "standardize": {"encoding": "plain"},
 }
 STRUCTURE = {
+    "n_networks",
     "hidden_layer_sizes",
     "activation",
     "loss",

@@ -12,11 +12,12 @@ from .._typing import Array
 MOST_BINS = 64
 EVIDENCE_PER_BIN = 4
 # Each step updates every bin's weights, so all columns share a budget of those.
-WEIGHTS = 40_000
+WEIGHTS = 32_000
 FEWEST_AFFORDED = 4  # with less for each column, the work would multiply for little
-SIZE = 3.0  # the length of the vector that a column's bins climb together
+SIZE = 4.0  # the length of the vector that a column's bins climb together
 EVIDENCE_FOR_FULL_SIZE = 96  # for each column; with less, large bins would be learned by heart
 TAILS = 0.0
+CLASS = 1
 _NARROWEST = 1e-3  # a steeper bin would magnify the rounding of float32 values
 _SAMPLES = 2**15  # enough to place the knots
 _VALUES_FOR_A_THREAD = 2**16
@@ -32,15 +33,17 @@ class Bins(NamedTuple):
 
 
 def plan_bins(
-    scaled: Array, samples: Array, columns: Array, evidence: float, width: int
+    scaled: Array, samples: Array, columns: Array, evidence: float, n_classes: int, width: int
 ) -> dict[int, Bins]:
-    """Cut those of the ``columns`` that have several values, for a first layer of this width."""
+    """Cut the ``columns`` for a first layer of this width."""
     afforded = WEIGHTS // width // max(len(columns), 1)
     n_bins = min(int(evidence // EVIDENCE_PER_BIN), afforded, MOST_BINS)
     if afforded < FEWEST_AFFORDED or n_bins < 2:
         return {}
     knots, masses = _knots(scaled, samples[:: -(-len(samples) // _SAMPLES)], columns, n_bins)
-    size = SIZE * math.sqrt(min(1, evidence / EVIDENCE_FOR_FULL_SIZE / max(len(columns), 1)))
+    size = SIZE * math.sqrt(
+        min(1, evidence / n_classes**CLASS / EVIDENCE_FOR_FULL_SIZE / max(len(columns), 1))
+    )
     found = {j: _bins(knots[k], masses[k], size) for k, j in enumerate(columns.tolist())}
     return {j: bins for j, bins in found.items() if bins}
 

@@ -57,10 +57,15 @@ class InputPlan:
         return np.array([places[key] for key in keys])
 
     @cached_property
+    def is_bin(self) -> Array:
+        """Which of the inputs are bins."""
+        lows, highs = self.shapes[:, LOW], self.shapes[:, HIGH]
+        return np.asarray((lows < highs) & np.isfinite(highs - lows))
+
+    @property
     def kindred(self) -> Array:
         """A number that a feature's bins share, and another that its other inputs do."""
-        is_bin = (self.shapes[:, LOW] < self.shapes[:, HIGH]) & np.isfinite(self.shapes[:, LOW])
-        return np.asarray(2 * self.sources + (is_bin & (self.shapes[:, IS_LEVEL] == 0)))
+        return np.asarray(2 * self.sources + self.is_bin)
 
     @property
     def typical_size(self) -> float:
@@ -76,6 +81,7 @@ class Budget(NamedTuple):
     """What decides how finely numbers are cut."""
 
     evidence: float  # distinct rows, times what each target tells
+    n_classes: int  # with weights of their own
     width: int  # of the first layer
 
 
@@ -88,13 +94,20 @@ class _Inputs(NamedTuple):
 
 
 def plan_inputs(
-    features: Sequence[Column], scaled: Array, samples: Array, sizes: Array, budget: Budget
+    features: Sequence[Column],
+    scaled: Array,
+    samples: Array,
+    sizes: Array,
+    varied: Array,
+    budget: Budget,
 ) -> InputPlan:
-    """Plan the inputs from the ``samples`` of a scaled table; ``sizes`` are factors on them."""
+    """Plan the inputs from the ``samples`` of a scaled table; ``sizes`` are factors on them.
+
+    ``varied`` are the features that have enough values to be cut into bins.
+    """
     counts = np.bincount(samples, minlength=len(scaled)) / len(samples)
     missing = _missing_shares(scaled, counts)
-    is_number = [f.kind not in (Kind.CATEGORY, Kind.BOOLEAN, Kind.LEFT_OUT) for f in features]
-    bins = plan_bins(scaled, samples, np.flatnonzero(is_number), *budget)
+    bins = plan_bins(scaled, samples, varied, *budget)
     binned, flagged, multiplied = list[_Inputs](), list[_Inputs](), list[_Inputs]()
     can_look_up = budget.width > NARROW
     for j, feature in enumerate(features):

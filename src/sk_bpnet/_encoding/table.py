@@ -138,7 +138,10 @@ class TableEncoder(Encoder):
         sizes = np.ones(len(self.features))
         if not standardize:
             sizes[: len(self.schema.features)] = _own_sizes(self.sketch)
-        return replace(self, plan=plan_inputs(self.features, scaled, samples, sizes, budget))
+        is_varied = np.ones(len(self.features), bool)
+        is_varied[: len(self.schema.features)] = self.scales.n_knots > 2
+        plan = plan_inputs(self.features, scaled, samples, sizes, np.flatnonzero(is_varied), budget)
+        return replace(self, plan=plan)
 
     def with_ramps(self, ramps: Ramps) -> Self:
         """Add an input for each ramp."""

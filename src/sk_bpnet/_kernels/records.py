@@ -147,6 +147,7 @@ class Penalty(NamedTuple):
 
     bounds: Array
     decays: Array
+    shares: Array  # if not empty, a factor on that for each weight of the first span
 
 
 class Watch(NamedTuple):

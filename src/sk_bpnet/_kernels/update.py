@@ -58,10 +58,11 @@ def descend(
     for span in range(len(penalty.decays)):
         decay = real(step.decay * penalty.decays[span])
         start, stop = max(first, penalty.bounds[span]), min(end, penalty.bounds[span + 1])
+        is_shared = span == 0 and len(penalty.shares) > 0
         # An unsigned index spares the test for a negative one, which stops vectorising.
         for i in range(np.uint64(start), np.uint64(stop)):
             w, mean = parameters[WEIGHTS, i], parameters[AVERAGE, i]
-            push = descent * gradient[i] + decay * w
+            push = descent * gradient[i] + (decay * penalty.shares[i] if is_shared else decay) * w
             v = mc * parameters[VELOCITY, i] - push
             v = real(0) if abs(v) < real(_NEGLIGIBLE) else v
             w += mc * v - push if rule.nesterov else v
@@ -73,7 +74,9 @@ def descend(
 def penalty_of(penalty: Penalty, weights: Array) -> float:
     """Return what the penalty adds to the mean loss."""
     squares = 0.0
-    for span in range(len(penalty.decays)):
+    for i in range(len(penalty.shares)):
+        squares += penalty.decays[0] * penalty.shares[i] * weights[i] * weights[i]
+    for span in range(min(len(penalty.shares), 1), len(penalty.decays)):
         if penalty.decays[span]:
             start, stop = penalty.bounds[span], penalty.bounds[span + 1]
             squares += penalty.decays[span] * sum_of_squares(weights, start, stop)

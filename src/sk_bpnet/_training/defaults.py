@@ -1,12 +1,13 @@
 """Every ``"auto"`` formula with its reason."""
 
 import math
+from typing import NamedTuple
 
 from .._kernels.records import Rule
 from .._parameters.settings import Settings
 
 EPOCHS, UNSTEERED_EPOCHS = 10, 45  # at least where held-out rows can ask for more, and elsewhere
-HOLDOUT_STAGES, MOST_HOLDOUT_STAGES = 5, 25
+HOLDOUT_STAGES, LONGEST = 5, 5
 STAGES_PER_HOLDOUT_STAGE = 1.8  # the others train on all rows
 GAIN = 0.01  # by which the held-out loss must still fall for training to go on
 STEPS = 900  # what a small table needs, however few epochs that is
@@ -20,6 +21,7 @@ FEWEST_HELD, _ENOUGH_HELD = 10, 200
 # times as many.
 _ROWS_TO_SHARE = 5
 BATCH_STEPS = 256
+NARROW_UNITS = 16
 
 
 def batch_rows(settings: Settings, n_rows: int, is_sparse: bool) -> int:
@@ -36,15 +38,28 @@ def batch_rows(settings: Settings, n_rows: int, is_sparse: bool) -> int:
     return min(n_rows, size if n_rows <= BATCH_STEPS * 128 else 256)
 
 
-def affordable_epochs(n_samples: int, row_work: int) -> int:
-    """Return the epochs that take some seconds."""
-    return math.ceil(_AFFORDABLE / (n_samples * row_work))
+class Lengths(NamedTuple):
+    """Epochs."""
+
+    short: int  # what a committee of narrow networks plans at first
+    usual: int
+    longest: int  # that held-out rows can ask for
 
 
-def epochs_for_steps(rule: Rule, n_samples: int, n_weights: int, evidence_per_row: int) -> int:
-    """Return the epochs that give a small table enough updates."""
-    steps = evidence_per_row * min(STEPS, max(_FEWEST_STEPS, _STEP_WORK / n_weights))
-    return math.ceil(steps * max(rule.batch_size, rule.full_step_rows) / n_samples)
+def lengths(
+    rule: Rule, n_samples: int, n_weights: int, row_work: int, evidence_per_row: int
+) -> Lengths:
+    """Give a large table some epochs and a small one enough steps, as far as time allows."""
+    epochs_per_step = max(rule.batch_size, rule.full_step_rows) / n_samples
+    affordable_epochs = _AFFORDABLE / (n_samples * row_work)
+    affordable_steps = max(_FEWEST_STEPS, _STEP_WORK / n_weights)
+
+    def length(epochs: float, steps: float) -> int:
+        for_steps = evidence_per_row * min(steps, affordable_steps) * epochs_per_step
+        return math.ceil(max(min(epochs, affordable_epochs), for_steps))
+
+    longest = length(LONGEST * EPOCHS, LONGEST * STEPS)
+    return Lengths(length(EPOCHS, STEPS), length(UNSTEERED_EPOCHS, STEPS), longest)
 
 
 def staged_epochs(stage_epochs: int, holdout_stages: int) -> int:

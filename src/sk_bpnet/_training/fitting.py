@@ -23,7 +23,7 @@ from .preparation import Sampled, Setup, Table
 from .publishing import converted, publish, published_encoder, published_layout
 from .reach import with_reach
 from .reading import Call, Examples, check_validation, read, read_validation
-from .shape import WIDE, automatic_shape, settled
+from .shape import shape_for
 from .totals import Totals, totals_to_meet
 from .trainer import train, watched_loss
 
@@ -65,7 +65,7 @@ def _table_job(
     if call.earlier:
         shape = Shape.of(call.earlier.committee)
     else:
-        shape = automatic_shape(settings, setup, rows)
+        shape = shape_for(settings, setup, rows)
         setup = plan.with_inputs(settings, setup, rows, shape)
     return setup, plan.table_job(settings, setup, rows, shape, watched), shape, totals
 
@@ -114,7 +114,7 @@ def _begin_stream(call: Call, setup: Setup, table: Table) -> tuple[Setup, Shape]
             "stream leaves that out for good. Begin with a chunk that shows every column.",
             stacklevel=4,
         )
-    shape = settled(call.settings, WIDE)  # a first chunk cannot tell what the stream will need
+    shape = shape_for(call.settings, setup, None)
     rows = plan.first_chunk(call.settings, setup, table)
     return plan.with_inputs(call.settings, setup, rows, shape), shape
 

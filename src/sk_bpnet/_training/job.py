@@ -92,6 +92,7 @@ class Job(NamedTuple):
     verbose: bool
     n_rows: float  # the n of the penalty's l2 / n
     input_size: float  # about 1, unless the inputs were not standardised
+    is_bin: Array | None  # of each input, if there are bins
     stages: Stages | None = None
 
     @property

@@ -13,7 +13,7 @@ from .._kernels.records import Layout, Penalty
 from .._model.network import layers_of
 from .._typing import Array
 from .holdout import HoldoutScore
-from .job import Stages, Tuning
+from .job import Job, Stages, Tuning
 
 # A score changes log2 of the strength by this much for each standard error of overconfidence, up
 # to a limit, and by this share of the way to what the noise suggests.
@@ -26,23 +26,27 @@ _LARGEST_DECAY = 0.5  # a step must not overshoot zero
 # An input's share goes as this power of its weights' squared norm; -1/2 would be the group lasso.
 SHARE_POWER = -0.4
 _SMALLEST_NORM = 0.01  # of the mean, so that a faded input can come back
-TYPICAL = 1.5
-FINAL = 1.3
+TYPICAL = 2.0
+FINAL = 1.0
+OWN = OWN_BIN = 0.5
+UPPER = 0.5
 
 
-def decay_spans(layout: Layout, decay: float, tuning: Tuning) -> Penalty:
-    """Spread a decay over the flat weights. Biases have none."""
-    starts, sizes = layout.weight_starts.tolist(), layout.sizes.tolist()
-    bounds, decays = [], []
-    for start, size, stride in zip(starts, sizes, layout.strides.tolist(), strict=False):
+def decay_spans(job: Job, tuning: Tuning) -> Penalty:
+    """Spread the decay over the flat weights. Biases have none."""
+    layout, decay = job.layout, job.decay * tuning.strength
+    starts, sizes, strides = (
+        part.tolist() for part in (layout.weight_starts, layout.sizes, layout.strides)
+    )
+    bounds, decays, shares = [], [], np.empty(0)
+    for start, size, stride in zip(starts, sizes, strides, strict=False):
         bounds += [start, start + size * stride]
-        decays += [decay * tuning.strength, 0.0]
-    if tuning.shares is None:
-        return Penalty(np.array([*bounds, starts[-1]]), np.array(decays))
-    rows = np.flatnonzero(np.diff(tuning.shares, prepend=0))
-    first = np.minimum(decays[0] * tuning.shares[rows], _LARGEST_DECAY)
-    edges = np.append(rows * layout.strides[0], [*bounds[1:], starts[-1]])
-    return Penalty(edges, np.append(first, decays[1:]))
+        decays += [decay * (UPPER if decays and job.stages else 1), 0.0]
+    if tuning.shares is not None and decay:
+        shares = np.minimum(tuning.shares, _LARGEST_DECAY / decay).repeat(strides[0])
+    return Penalty(
+        np.array([*bounds, starts[-1]]), np.array(decays), shares.astype(job.data.targets.dtype)
+    )
 
 
 def strength_after(
@@ -83,7 +87,9 @@ def input_shares(layout: Layout, members: list[Array], stages: Stages) -> Array 
     firsts = (layers_of(layout, weights)[0][:-1] for weights in members)
     norms = np.array([np.einsum("ij,ij->i", W, W) for W in firsts], np.float64).sum(axis=0)
     if (kindred := stages.kindred) is not None:
-        norms = np.bincount(kindred, norms)[kindred] / np.bincount(kindred)[kindred]
+        pooled = np.bincount(kindred, norms)[kindred] / np.bincount(kindred)[kindred]
+        own = np.where(kindred % 2, OWN_BIN, OWN)
+        norms = own * norms + (1 - own) * pooled
     norms = norms / (norms.mean() or 1) + _SMALLEST_NORM
     shares: Array = norms ** (SHARE_POWER * stages.sharing)
     return np.asarray(shares * (norms.sum() / (norms * shares).sum()))

@@ -13,7 +13,7 @@ from .._validation.weights import repeats_of, require_some_weight
 from . import defaults, folds, sampling
 from .folds import Folds
 from .job import Job, Shape, Stages
-from .preparation import Sampled, Setup, Table, as_rows, for_epochs
+from .preparation import Sampled, Setup, Table, as_rows, epoch_of
 
 _ALL_WEIGHTS = "sample_weight times class_weight"
 
@@ -24,7 +24,11 @@ def with_inputs(settings: Settings, setup: Setup, rows: Sampled, shape: Shape) -
     if not isinstance(encoder, TableEncoder):
         return setup
     assert isinstance(rows.features, DenseInputs)
-    budget = Budget(head.evidence_per_row * rows.evidence, (*shape.hidden_sizes, head.n_outputs)[0])
+    budget = Budget(
+        head.evidence_per_row * rows.evidence,
+        head.n_outputs if head.exclusive else 1,
+        (*shape.hidden_sizes, head.n_outputs)[0],
+    )
     encoder = encoder.with_inputs(rows.features.values, rows.samples, budget, settings.standardize)
     return setup._replace(encoder=encoder)
 
@@ -44,8 +48,8 @@ def table_job(
     require_some_weight(np.array([total]), _ALL_WEIGHTS)
     if isinstance(setup.encoder, TableEncoder) and isinstance(rows.features, DenseInputs):
         rows = rows._replace(features=setup.encoder.located(rows.features.values))
-    data, own_folds = for_epochs(rows, setup.head, factors, settings)
-    job = _job(settings, setup, shape, data, total, rows.evidence)
+    data, own_folds, mean_count = epoch_of(rows, setup.head, factors, settings)
+    job = _job(settings, setup, shape, data, total, mean_count * rows.evidence)
     if validation:
         job = job._replace(validation=_validation(settings, setup, validation, data))
     if own_folds and settings.l2 == "auto":
@@ -54,7 +58,7 @@ def table_job(
         return job._replace(max_epochs=settings.max_iter)
     if job.stages and job.stages.fewest and not job.validates:
         return job._replace(max_epochs=None)
-    needed = _needed_epochs(job, setup, shape, defaults.UNSTEERED_EPOCHS)
+    needed = _lengths(job, setup, shape).usual
     return job._replace(max_epochs=needed * (defaults.PATIENT_FACTOR if job.validates else 1))
 
 
@@ -118,9 +122,20 @@ def _job(
     goal = -1.0 if settings.sse_goal is None else settings.sse_goal / n_rows / scale / scale
     adaptive = settings.schedule == "adaptive"
     watch = Watch(adaptive, np.inf, goal, *defaults.patience_and_tol(settings))
+    is_bin = encoder.plan.is_bin if isinstance(encoder, TableEncoder) else None
     nothing, rule = data._replace(sample_indices=data.sample_indices[:0]), _rule(settings, data)
     return Job(
-        layout, rule, decay, watch, data, nothing, 1, bool(settings.verbose), n_rows, input_size
+        layout,
+        rule,
+        decay,
+        watch,
+        data,
+        nothing,
+        1,
+        bool(settings.verbose),
+        n_rows,
+        input_size,
+        is_bin,
     )
 
 
@@ -150,15 +165,11 @@ def _rule(settings: Settings, data: Rows) -> Rule:
     )
 
 
-def _affordable_epochs(job: Job, setup: Setup, shape: Shape) -> int:
-    work = shape.n_networks * network.row_work(job.layout, setup.encoder.header.n_features)
-    return defaults.affordable_epochs(len(job.data.sample_indices), work)
-
-
-def _needed_epochs(job: Job, setup: Setup, shape: Shape, usual: float) -> int:
-    sizes = len(job.data.sample_indices), network.n_weights(job.layout)
-    for_steps = defaults.epochs_for_steps(job.rule, *sizes, setup.head.evidence_per_row)
-    return max(for_steps, round(min(usual, _affordable_epochs(job, setup, shape))), 1)
+def _lengths(job: Job, setup: Setup, shape: Shape) -> defaults.Lengths:
+    n_weights = shape.n_networks * network.n_weights(job.layout)
+    row_work = shape.n_networks * network.row_work(job.layout, setup.encoder.header.n_features)
+    n_samples = len(job.data.sample_indices)
+    return defaults.lengths(job.rule, n_samples, n_weights, row_work, setup.head.evidence_per_row)
 
 
 def _with_stages(
@@ -166,16 +177,21 @@ def _with_stages(
 ) -> Job:
     """Plan the stages. They ignore ``max_iter``, so that resuming stays exact."""
     encoder, head, samples = setup.encoder, setup.head, job.data.sample_indices
-    needed = _needed_epochs(job, setup, shape, defaults.EPOCHS)
+    short, usual, longest = _lengths(job, setup, shape)
+    is_narrow = shape.n_networks > 1 and max(shape.hidden_sizes, default=0) <= defaults.NARROW_UNITS
+    needed = short if is_narrow else usual
     epochs = max(1, round(needed / defaults.staged_epochs(1, defaults.HOLDOUT_STAGES)))
     fewest = min(defaults.HOLDOUT_STAGES, (needed + 1) // 2)
-    affordable = _affordable_epochs(job, setup, shape) / defaults.STAGES_PER_HOLDOUT_STAGE // epochs
+    # A user who asks to stop for want of progress is not kept waiting.
+    most = (
+        longest / defaults.STAGES_PER_HOLDOUT_STAGE / epochs if job.watch.patience == np.inf else 0
+    )
     held = own_folds.groups[own_folds.may_be_held]
     n_held = np.count_nonzero(np.bincount(held)) * min(shape.n_networks / folds.N_HOLDOUTS, 1)
     stages = Stages(
         epochs=epochs,
         fewest=fewest if job.validates or n_held >= defaults.FEWEST_HELD else 0,
-        most=max(fewest, min(defaults.MOST_HOLDOUT_STAGES, int(affordable))),
+        most=max(fewest, round(most)),
         folds=None if job.validates else own_folds,
         enough_rows=defaults.enough_rows(head.evidence_per_row),
         least_noise=head.least_noise,

@@ -65,7 +65,9 @@ def sampled(settings: Settings, setup: Setup, table: Table) -> Sampled:
     rows = Sampled(
         features, table.targets, weights, samples, repeats.nonzero()[0], None, len(samples)
     )
-    if settings.l2 != "auto" and not isinstance(setup.encoder, TableEncoder):
+    if "auto" not in (settings.l2, settings.hidden_layer_sizes) and not isinstance(
+        setup.encoder, TableEncoder
+    ):
         return rows
     groups = _groups(setup.encoder, rows, keys, table.groups)
     strata, times = setup.head.strata(table.targets)[samples], _times(setup.encoder, rows)
@@ -122,30 +124,41 @@ def with_level_means(setup: Setup, rows: Sampled) -> tuple[Setup, Sampled]:
     return setup._replace(encoder=encoder), own._replace(folds=rows.folds, evidence=rows.evidence)
 
 
-def for_epochs(
-    rows: Sampled, head: Head, factors: Array, settings: Settings
-) -> tuple[Rows, Folds | None]:
-    """Return the rows of an epoch, with ``factors`` on their classes, and those samples' folds.
+class Epoch(NamedTuple):
+    """The rows of an epoch."""
+
+    data: Rows
+    folds: Folds | None  # of its samples
+    mean_count: float  # the mean weight, where a typical row has 1
+
+
+def epoch_of(rows: Sampled, head: Head, factors: Array, settings: Settings) -> Epoch:
+    """Weigh the rows, with ``factors`` on their classes.
 
     When shuffling, a heavy row or a huge target is taken in parts, so that it swamps no batch.
     """
-    samples, weights = rows.samples, rows.weights * factors[head.groups(rows.targets)]
-    counts, positions = as_counts(weights[samples]), None
-    if not settings.shuffle:
-        weights = np.bincount(samples, counts, len(weights))
-        position_of = np.zeros(len(weights), np.intp)
+    samples, folds = rows.samples, rows.folds
+    weights = rows.weights * factors[head.groups(rows.targets)]
+    counts = as_counts(weights[samples])
+    if settings.shuffle:
+        repeats = _repeats(counts, rows, head, settings)
+        weights[samples] = counts / np.maximum(repeats, 1)
+        positions = (
+            None
+            if (repeats == 1).all()
+            else np.arange(len(samples)).repeat(repeats.astype(np.intp))
+        )
+    else:
+        weights, position_of = (
+            np.bincount(samples, counts, len(weights)),
+            np.zeros(len(weights), np.intp),
+        )
         position_of[samples] = np.arange(len(samples))
         positions = position_of[rows.given_order[weights[rows.given_order] > 0]]
-    elif (repeats := _repeats(counts, rows, head, settings)).max() > 1 or not repeats.all():
-        weights[samples] = counts / np.maximum(repeats, 1)
-        positions = np.arange(len(samples)).repeat(repeats.astype(np.intp))
-    if positions is None:
-        return as_rows(
-            rows.features, rows.targets, weights / weights[samples].mean(), samples, head
-        ), rows.folds
-    samples = samples[positions]
+    if positions is not None:
+        samples, folds = samples[positions], folds and folds.take(positions)
     data = as_rows(rows.features, rows.targets, weights / weights[samples].mean(), samples, head)
-    return data, rows.folds.take(positions) if rows.folds else None
+    return Epoch(data, folds, float(counts.mean()))
 
 
 def _repeats(counts: Array, rows: Sampled, head: Head, settings: Settings) -> Array:

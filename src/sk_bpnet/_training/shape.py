@@ -1,20 +1,88 @@
-"""The automatic shape of the committee."""
+"""How wide the networks of a committee are, and how many.
 
-from .._kernels.records import SparseInputs
+On most real tables a narrow network is as accurate as a wide one, and several of them are better.
+Width pays where there is much to learn, which a short pilot training shows.
+"""
+
+import numpy as np
+
+from .._kernels.records import DenseInputs
 from .._parameters.settings import Settings
+from . import plan
+from .initialization import new_committees
 from .job import Shape
 from .preparation import Sampled, Setup
+from .trainer import train
 
-WIDE, NARROW = Shape((128, 80), 1), Shape((16, 16), 4)
+NARROW, MEDIUM, WIDE = Shape((16, 16), 4), Shape((32, 32), 4), Shape((96, 64), 2)
+# For rows that give no pilot: sparse ones, whose steps cost mostly their update, and streams.
+LONE = Shape((128, 80), 1)
+MANY_OUTPUTS, FEW_ROWS = 7, 2000
+SMALL = NARROW
+PILOT, PILOT_STAGES, PILOT_SAMPLES = Shape((16, 16), 2), 3, 2**14
+STILL_FALLING = 0.08  # the share of the held-out loss that goes after the pilot's first stage
+# The pilot has its own settings, so that the candidates of a search all get the same shape.
+_PILOT_SETTINGS = {
+    "activation": "relu",
+    "alpha": 0.6,
+    "mc": 0.8,
+    "momentum": "damped",
+    "batch_size": "auto",
+    "schedule": "constant",
+    "max_iter": "auto",
+    "sse_goal": None,
+    "l2": "auto",
+    "dropout": 0.0,
+    "class_weight": None,
+    "early_stopping": False,
+    "n_iter_no_change": None,
+    "tol": None,
+    "max_grad_norm": 0.5,
+    "full_step_rows": 32,
+    "warmup_steps": 10,
+    "average_steps": 500,
+    "init": "fan_in",
+    "shuffle": True,
+    "verbose": False,
+}
 
 
-def settled(settings: Settings, automatic: Shape) -> Shape:
-    """Return the shape, with what the user has given in place of the automatic one's."""
+def shape_for(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
+    """Return what the user has given, and choose the rest; a stream has no ``rows`` to go by."""
     sizes, count = settings.hidden_layer_sizes, settings.n_networks
-    shape = automatic if sizes == "auto" else Shape(sizes, 1)
+    shape = _automatic(settings, setup, rows) if sizes == "auto" else Shape(sizes, 1)
     return shape if count == "auto" else shape._replace(n_networks=count)
 
 
-def automatic_shape(settings: Settings, setup: Setup, rows: Sampled) -> Shape:
-    """Choose."""
-    return settled(settings, WIDE if isinstance(rows.features, SparseInputs) else NARROW)
+def _automatic(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
+    if rows is None or not isinstance(rows.features, DenseInputs):
+        return LONE
+    has_many_outputs = setup.head.n_outputs >= MANY_OUTPUTS
+    if rows.evidence < FEW_ROWS and not has_many_outputs:
+        return SMALL
+    if not _learns_on(settings, setup, _thinned(rows, rows.features)):
+        return NARROW
+    return WIDE if has_many_outputs else MEDIUM
+
+
+def _thinned(rows: Sampled, features: DenseInputs) -> Sampled:
+    """Return a copy of some samples."""
+    assert rows.folds
+    step = -(-len(rows.samples) // PILOT_SAMPLES)
+    positions = np.arange(0, len(rows.samples), step)
+    own, order = rows.samples[positions], np.arange(len(positions))
+    parts = features._replace(values=features.values[own]), rows.targets[own], rows.weights[own]
+    return Sampled(*parts, order, order, rows.folds.take(positions), min(rows.evidence, len(own)))
+
+
+def _learns_on(settings: Settings, setup: Setup, rows: Sampled) -> bool:
+    """Tell whether the held-out loss of narrow networks still falls fast after a first stage."""
+    settings = settings._make((settings._asdict() | _PILOT_SETTINGS).values())
+    setup = plan.with_inputs(settings, setup, rows, PILOT)
+    job = plan.table_job(settings, setup, rows, PILOT, None)
+    if not (job.stages and job.stages.fewest):
+        return False
+    start = next(new_committees(settings, job, PILOT.n_networks, setup.seed))
+    result = train(job._replace(max_epochs=PILOT_STAGES * job.stages.epochs), start)
+    losses = result.committee.tuning.losses
+    return losses[-1] < (1 - STILL_FALLING) * losses[0]

@@ -140,12 +140,16 @@ class _Training:
             watch = watch._replace(mean_sse_goal=-1.0, patience=np.inf)
             validation = validation._replace(sample_indices=validation.sample_indices[:0])
         folds = job.stages.folds if job.stages and self.holds_out else None
-        spans = penalty.decay_spans(job.layout, job.decay, self.tuning)
+        spans = penalty.decay_spans(job, self.tuning)
         tasks = [
             task
             for k, member in enumerate(self.members)
             for task in member.tasks(
-                n_epochs, spans, watch, ~folds.held_by(k) if folds else None, validation
+                n_epochs,
+                spans,
+                watch,
+                ~folds.held_by(k) if folds else None,
+                validation,
             )
         ]
         is_long = job.verbose or _epoch_work(job) * n_epochs > _QUICK_WORK
@@ -210,7 +214,7 @@ class _Training:
         assert job.stages
         assert job.stages.folds
         copy = Member(job, self.members[0].state(), 1, 1, self.threads.cancelled)
-        spans = penalty.decay_spans(job.layout, job.decay, self.tuning)
+        spans = penalty.decay_spans(job, self.tuning)
         watch = job.watch._replace(mean_sse_goal=-1.0)
         tasks = copy.tasks(1, spans, watch, job.stages.folds.held_by(0), job.validation)
         self.threads.run(tasks, _show_nothing if _epoch_work(job) > _QUICK_WORK else None)
