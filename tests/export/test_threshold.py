@@ -58,7 +58,8 @@ def test_the_automatic_threshold(method):
 
 
 def test_a_threshold_on_scores_beyond_the_digits_of_a_probability():
-    model = Fixed(small(), threshold=150, response_method="decision_function").fit(X, NOISY)
+    network = small(dtype="float64")  # float32 would round such large sums differently
+    model = Fixed(network, threshold=150, response_method="decision_function").fit(X, NOISY)
     model.estimator_.coefs_ = [20 * coef for coef in model.estimator_.coefs_]
     assert_the_threshold_counts(model, np.float32(X))
 
