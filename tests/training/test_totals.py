@@ -41,6 +41,18 @@ def test_each_large_segment_gets_its_own_mean(policies, loss):
     to_onnx(model, X[:300])  # which checks the graph
 
 
+@pytest.mark.parametrize("is_flag", [False, True])
+def test_a_steady_segment_keeps_its_mean_beside_one_of_rare_large_targets(loss, is_flag):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 3))
+    steady = X[:, 0] < 0
+    y = np.where(steady, rng.gamma(20, 2, 6000), (X[:, 1] > 2) * rng.lognormal(8, 1, 6000))
+    X = np.c_[steady if is_flag else X[:, 0], X[:, 2]]
+    model = BPRegressor(loss=loss, random_state=0).fit(X, y)
+    assert model.predict(X[steady]).mean() == pytest.approx(40, rel=0.05)
+    to_onnx(model, X[:300])
+
+
 def test_clipping_does_not_mute_a_segment_of_rare_large_targets(loss):
     x, place = np.repeat([0.0, 1.0], 2000)[:, None], np.arange(4000)
     y = np.where(x[:, 0], 200 * (place % 100 == 0), 1)
@@ -61,7 +73,8 @@ def test_resuming_is_exact_and_the_order_of_the_rows_is_nothing(policies, loss):
     X, y = policies
     whole = BPRegressor(loss=loss, max_iter=6, random_state=0).fit(X, y)
     parts = BPRegressor(loss=loss, max_iter=3, warm_start=True, random_state=0)
-    assert_same_weights(reopened(parts.fit(X, y)).fit(X, y), whole)
+    parts = reopened(parts.fit(X, y)).fit(X, y)
+    assert_same_weights(parts, whole)
     assert_array_equal(parts.input_names_, whole.input_names_)
     backwards = BPRegressor(loss=loss, max_iter=6, random_state=0).fit(X[::-1], y[::-1])
     assert_allclose(backwards.predict(X), whole.predict(X), atol=1e-4 * y.mean())

@@ -15,7 +15,8 @@ from .committee import joined
 from .detrending import can_carry_trend
 from .job import Committee, Result, Shape
 from .preparation import Setup
-from .totals import Totals, meet_totals, segment_steps
+from .segments import segment_steps
+from .totals import Totals, meet_totals
 from .trend import combined
 
 
