@@ -20,7 +20,7 @@ _RAREST = 1e-3  # added to a flag's variance, which bounds the size of a very ra
 _COMMONEST = 0.99
 FLAG = math.sqrt(2)
 # From so many inputs, a feature is quicker to look up than to multiply.
-_FEWEST_BINS_LOOKED_UP, _FEWEST_FLAGS_LOOKED_UP = 4, 3
+_FEWEST_BINS_LOOKED_UP, _FEWEST_FLAGS_LOOKED_UP = 8, 4
 
 
 @dataclass(frozen=True)

@@ -20,16 +20,17 @@ def lookup_of(sources: Array, shapes: Array, dtype: FloatType) -> Lookup:
     features = np.column_stack(
         [np.append(sources[firsts], 0), bounds, first_rows, np.append(last_places, 0)]
     )
-    knots = np.zeros(first_rows[-1], dtype)
+    knots, gains = np.zeros((2, first_rows[-1]), dtype)
     rises, bases = shapes[:, SLOPE].copy(), shapes[:, SHIFT].copy()
     for first, end, row in zip(firsts[is_binned], ends, first_rows, strict=False):
         bins = slice(first + 1, end)
         lows, highs = shapes[bins, LOW], shapes[bins, HIGH]
         cuts = np.concatenate([lows[:1] - 1, lows, highs[-1:], highs[-1:] + 1])
         knots[row : row + len(cuts)] = cuts
+        gains[row : row + len(cuts) - 1] = 1 / (cuts[1:] - cuts[:-1])
         bases[bins] += rises[bins] * lows
         rises[bins] *= highs - lows
     n_binned = int(np.count_nonzero(is_binned))
     return Lookup(
-        features.astype(np.intp), n_binned, knots, rises.astype(dtype), bases.astype(dtype)
+        features.astype(np.intp), n_binned, knots, gains, rises.astype(dtype), bases.astype(dtype)
     )

@@ -17,6 +17,7 @@ from .schema import Block
 
 _PATCH = 64  # rows and columns at a time, which fit in the first cache
 _COUNTING = np.arange(_PATCH)
+_MOST_CHUNK_ROWS = 4096
 _CELLS_FOR_A_THREAD = 2**19
 # What a zero becomes is added to each row and taken from each stored cell. Beyond this size
 # that would cancel digits which matter.
@@ -39,7 +40,7 @@ def dense(
             check(values)
 
     # Each block of a chunk costs a call, so many blocks need long chunks.
-    step = min(max(chunk_rows(scaled.shape[1]), PAD, min(len(blocks), 256)), 4096)
+    step = min(max(chunk_rows(scaled.shape[1]), PAD, min(len(blocks), 256)), _MOST_CHUNK_ROWS)
     for_each_chunk(convert, len(scaled), step, scaled.size // _CELLS_FOR_A_THREAD)
     return scaled
 
@@ -47,11 +48,15 @@ def dense(
 def locate(inputs: DenseInputs) -> None:
     """Replace the scaled values of the looked-up numbers by their places among the knots."""
     values, lookup = inputs.values, inputs.lookup
-    if lookup.n_binned:
-        step, n_threads = chunk_rows(lookup.n_binned), values.size // _CELLS_FOR_A_THREAD
-        for_each_chunk(
-            lambda rows: _kernels.locate(lookup, values[rows]), len(values), step, n_threads
+    n_features, counting = values.shape[1], np.arange(max(values.shape[1], _PATCH))
+
+    def convert(rows: slice) -> None:
+        _kernels.locate(
+            lookup, values[rows], np.zeros((n_features, _PATCH), values.dtype), counting
         )
+
+    if lookup.n_binned:
+        for_each_chunk(convert, len(values), _MOST_CHUNK_ROWS, values.size // _CELLS_FOR_A_THREAD)
 
 
 def raw(

@@ -5,10 +5,10 @@ import numpy as np
 from .._typing import Array
 from .jit import helper, inlined, kernel
 from .records import COUNT, INPUT_BOUND, MEAN, SQUARES, Room, Scales
-from .simd.arithmetic import between
+from .simd.arithmetic import between, climb
 from .simd.lanes import PAD, full, lane_count, load, load_wide, sqrt, store, total, where
 from .simd.matmul import transpose
-from .simd.views import view
+from .simd.views import subvector, view
 
 # Values this close, relative to their size, differ only by rounding.
 _ROUNDING = 8 * np.finfo(np.float64).eps
@@ -101,15 +101,13 @@ def scale(scales: Scales, first: int, raw: Array, scaled: Array) -> bool:
     for j in range(len(raw)):
         own, last = first + j, scales.n_knots[first + j] - 1
         low, high = knots[own, 0], knots[own, last]
+        own_knots = subvector(knots, own * knots.shape[1], last + 1)
+        gains = subvector(scales.gains, own * scales.gains.shape[1], last)
         tail, base = scales.tails[own], scales.bases[own]
         for b in range(0, raw.shape[1], lane_count(probe)):
             x = load_wide(raw, (j, b))
             probe += x * 0
-            z = (x - between(x, low, high)) * tail + base
-            for k in range(last):  # each segment adds its own part, so none loses digits
-                z += (between(x, knots[own, k], knots[own, k + 1]) - knots[own, k]) * scales.gains[
-                    own, k
-                ]
+            z = (x - between(x, low, high)) * tail + base + climb(x, own_knots, gains)
             store(scaled, (j, b), between(z, -INPUT_BOUND, INPUT_BOUND))
     for j in range(len(raw)):
         bend = scales.bends[first + j]

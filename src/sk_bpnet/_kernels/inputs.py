@@ -26,7 +26,7 @@ from .records import (
     Workspace,
 )
 from .simd.arithmetic import between
-from .simd.lanes import full, lane_count, load, store, where
+from .simd.lanes import LINE, full, lane_count, load, store, where
 from .simd.matmul import gather
 from .simd.views import fill, layer_units, layer_weights, subvector, view, whole_vectors
 
@@ -58,10 +58,15 @@ def _inputs_in(tile: Tile, layout: Layout, n_rows: int) -> Array:
 
 
 @inlined
+def _table_width(layout: Layout) -> int:
+    return int((layout.sizes[1] + LINE - 1) & -LINE)
+
+
+@inlined
 def _look_up(lookup: Lookup, layout: Layout, tile: Tile, n_rows: int) -> None:
     """Leave the looked-up sums in the spare memory, where ``layer_sums`` adds the others."""
     if layout.n_looked_up:
-        sums = view(tile.spare, 0, n_rows, tile.table.sums.shape[1], layout.strides[0])
+        sums = view(tile.spare, 0, n_rows, _table_width(layout), layout.strides[0])
         read(tile.table, lookup.n_binned, sums)
 
 
@@ -69,7 +74,7 @@ def _begin_dense(
     inputs: DenseInputs | RawInputs, layout: Layout, weights: Array, tile: Tile
 ) -> None:
     if layout.n_looked_up:
-        W = layer_weights(layout, weights, 0, layout.n_looked_up, tile.table.sums.shape[1])
+        W = layer_weights(layout, weights, 0, layout.n_looked_up, _table_width(layout))
         tabulate(inputs.lookup, W, tile.table.sums)
 
 
@@ -110,7 +115,7 @@ def _enter_raw(
 
 
 @inlined
-def _add_row(target: Array, i: int, factor: float, source: Array, k: int, add: bool) -> None:
+def add_row(target: Array, i: int, factor: float, source: Array, k: int, add: bool) -> None:
     """Add a multiple of ``source[k]`` to ``target[i]``, or write it there."""
     width, row, own = min(target.shape[1], source.shape[1]), np.uint64(i), np.uint64(k)
     if target.shape[1] <= NARROW:
@@ -137,7 +142,7 @@ def _add_rows(sums: Array, i: int, factors: Array, W: Array, indices: Array) -> 
                 own += load(W, (k[n], j)) * x[n]
             store(sums, (i, j), own)
     for at in range(whole, len(indices)):
-        _add_row(sums, i, factors[at], W, indices[at], YES)
+        add_row(sums, i, factors[at], W, indices[at], YES)
 
 
 def _enter_sparse(
@@ -149,7 +154,7 @@ def _enter_sparse(
     fill(tile.spare[: sums.size], 0.0)
     _add_rows(sums, n_rows, inputs.offsets, W, inputs.offset_indices)
     for b in range(n_rows):
-        _add_row(sums, b, one, sums, n_rows, YES)
+        add_row(sums, b, one, sums, n_rows, YES)
         start, stop = inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]
         _add_rows(sums, b, inputs.data[start:stop], W, inputs.indices[start:stop])
     above = layer_units(layout, tile.units, 1, layout.sizes[1], n_rows)
@@ -169,7 +174,7 @@ def _leave_dense(
     """Pass the deltas, which ``layer_gradient`` has just transposed, down to the table."""
     if not layout.n_looked_up:
         return
-    table, width = work.tile.table, work.tile.table.sums.shape[1]
+    table, width = work.tile.table, _table_width(layout)
     deltas = view(work.tile.spare, 0, len(rows), width, layout.strides[0])
     for k in range(whole_vectors(layout.sizes[1], deltas), width, lane_count(deltas)):
         for b in range(len(rows)):
@@ -195,17 +200,17 @@ def _leave_sparse(
     total = view(work.tile.spare, len(work.tile.spare) - width, 1, width, width)
     fill(subvector(work.tile.spare, len(work.tile.spare) - width, width), 0.0)
     for b in range(len(rows)):
-        _add_row(total, 0, gradient.dtype.type(1), deltas, b, YES)
+        add_row(total, 0, gradient.dtype.type(1), deltas, b, YES)
     written = 0
     for at in range(len(inputs.offsets)):
         row = inputs.offset_indices[at]
         if written < row and not add:
             fill(subvector(gradient, written * G.shape[1], (row - written) * G.shape[1]), 0.0)
-        _add_row(G, row, inputs.offsets[at], total, 0, add)
+        add_row(G, row, inputs.offsets[at], total, 0, add)
         written = row + 1
     for b in range(len(rows)):
         for at in range(inputs.indptr[rows[b]], inputs.indptr[rows[b] + 1]):
-            _add_row(G, inputs.indices[at], inputs.data[at], deltas, b, YES)
+            add_row(G, inputs.indices[at], inputs.data[at], deltas, b, YES)
 
 
 # Prepare for a pass with these weights.

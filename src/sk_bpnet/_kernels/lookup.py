@@ -14,39 +14,45 @@ import numpy as np
 from .._typing import Array
 from .jit import helper, inlined, kernel
 from .records import FEATURE, FIRST_INPUT, FIRST_ROW, LAST_PLACE, Lookup, Table
-from .simd.arithmetic import between
+from .simd.arithmetic import between, climb
 from .simd.lanes import Lanes, floor, full, lane_count, load, load_line, store, where
+from .simd.matmul import transpose
+from .simd.views import subvector, view, whole_vectors
 
+_FEATURES_IN_CACHE = 16  # whose table rows stay in the first cache while a tile's rows pass
 _at = np.uint64  # an unsigned index spares the test for a negative one
-
-
-@inlined
-def _place(lookup: Lookup, j: int, x: float) -> float:
-    """Return the number of the knot below ``x``, plus how far it is towards the next."""
-    knots, first = lookup.knots, lookup.features[j, FIRST_ROW]
-    low, count = first, lookup.features[j, LAST_PLACE] + 1
-    while count > 1:
-        half = count >> 1
-        low += half & -np.intp(knots[_at(low + half)] <= x)  # a branch here is unpredictable
-        count -= half
-    below = knots[_at(low)]
-    return float(low - first + (x - below) / (knots[_at(low + 1)] - below))
 
 
 @helper
 def to_places(lookup: Lookup, values: Array) -> None:
-    """Replace the binned features' scaled values, which lie in rows, by their places."""
+    """Replace the binned features' scaled values, which lie in rows, by their places.
+
+    A place is the number of the knot below, plus how far the value is towards the next.
+    """
     for j in range(lookup.n_binned):
-        feature = _at(lookup.features[j, FEATURE])
-        for b in range(values.shape[1]):
-            values[feature, b] = _place(lookup, j, values[feature, b])
+        feature, first = lookup.features[j, FEATURE], lookup.features[j, FIRST_ROW]
+        count = lookup.features[j, LAST_PLACE] + 1
+        knots, gains = (
+            subvector(lookup.knots, first, count + 1),
+            subvector(lookup.gains, first, count),
+        )
+        for b in range(0, values.shape[1], lane_count(values)):
+            x = load(values, (feature, b))
+            beyond = x - between(x, knots[0], knots[count])  # the outer segments have a gain of 1
+            store(values, (feature, b), climb(x, knots, gains) + beyond)
 
 
 @kernel
-def locate(lookup: Lookup, values: Array) -> None:
+def locate(lookup: Lookup, values: Array, room: Array, counting: Array) -> None:
     """Do that for a whole table, which training then need not search in each epoch."""
-    for first in range(0, len(values), 64):
-        to_places(lookup, values[first : first + 64].T)
+    n_features, most_rows = room.shape
+    for first in range(0, len(values), most_rows):
+        n_rows = min(most_rows, len(values) - first)
+        rows = view(values, first * n_features, n_rows, n_features, n_features)
+        transposed = view(room, 0, n_features, n_rows, most_rows)
+        transpose(rows, counting, transposed)
+        to_places(lookup, view(room, 0, n_features, whole_vectors(n_rows, room), most_rows))
+        transpose(transposed, counting, rows)
 
 
 @helper
@@ -86,6 +92,7 @@ def tabulate(lookup: Lookup, W: Array, sums: Array) -> None:
                     w = load_line(W, (i, k))
                     store(sums, (row + i - first, k), w * rises[_at(i)])
                     own += w * bases[_at(i)]
+                store(sums, (row + end - first, k), zero)
             centring += own
         store(sums, (len(sums) - 1, k), centring)
 
@@ -94,16 +101,20 @@ def tabulate(lookup: Lookup, W: Array, sums: Array) -> None:
 def read(table: Table, n_binned: int, out: Array) -> None:
     """Write the looked-up sums of each of a tile's rows to a row of ``out``."""
     sums = table.sums
-    for b in range(len(out)):
-        for k in range(0, out.shape[1], lane_count(load_line(sums, (0, 0)))):
+    for k in range(0, out.shape[1], lane_count(load_line(sums, (0, 0)))):
+        for b in range(len(out)):
             total = load_line(sums, (len(sums) - 1, k))
-            for j in range(n_binned):
-                row = np.intp(table.rows[j, b])
-                low, high = load_line(sums, (row, k)), load_line(sums, (row + 1, k))
-                total += (high - low) * table.fractions[j, b] + low
             for j in range(_at(n_binned), _at(len(table.rows))):
                 total += load_line(sums, (np.intp(table.rows[j, b]), k))
             store(out, (b, k), total)
+        for first in range(0, n_binned, _FEATURES_IN_CACHE):
+            for b in range(len(out)):
+                total = load_line(out, (b, k))
+                for j in range(_at(first), _at(min(first + _FEATURES_IN_CACHE, n_binned))):
+                    row = np.intp(table.rows[j, b])
+                    low, high = load_line(sums, (row, k)), load_line(sums, (row + 1, k))
+                    total += (high - low) * table.fractions[j, b] + low
+                store(out, (b, k), total)
 
 
 @helper

@@ -29,7 +29,7 @@ def _forward(
     lowest, n_rows = enter(inputs, layout, weights, rows, tile, is_loaded), len(rows)
     top, is_relu = len(layout.sizes) - 1, layout.activation == RELU
     for layer in range(lowest, top):
-        values = flat_units(layout, tile.units, layer)
+        values = flat_units(layout, tile.units, max(layer, 1))  # the inputs need no function
         if layer and (layer == lowest or not is_relu):  # a ReLU is the floor of the sums below
             activate(layout.activation, values, values)
         if layer and dropout.share:

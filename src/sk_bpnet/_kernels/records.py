@@ -60,6 +60,7 @@ class Lookup(NamedTuple):
     features: Array  # a row for each, and one that marks their end
     n_binned: int
     knots: Array  # the scaled value at each table row
+    gains: Array  # the inverse of its distance to the next
     rises: Array  # by how much each input climbs over its bin or at its level; a score's slope
     bases: Array  # its value before that
 

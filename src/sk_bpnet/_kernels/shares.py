@@ -15,8 +15,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from .._typing import Array
-from .inputs import _add_row as add_row
-from .inputs import begin, enter
+from .inputs import add_row, begin, enter
 from .jit import NO, YES, by_type, helper, inlined, kernel, viewer
 from .layers import layer_sums
 from .records import FEATURE, FIRST_INPUT, NO_FLOOR, Layout, RawInputs, SparseInputs, Tile

@@ -1,6 +1,7 @@
 """The memory in which rows pass through a network, and that pass itself."""
 
 import math
+from collections.abc import Callable
 from ctypes import addressof, c_char
 from functools import cache
 from typing import cast
@@ -10,8 +11,8 @@ from numpy.typing import DTypeLike
 
 from .._typing import Array
 from .passes import propagate
-from .records import FIRST_ROW, IDENTITY, AnyInputs, Layout, SparseInputs, Table, Tile
-from .simd.lanes import CACHE_LINE, PAD
+from .records import FIRST_ROW, IDENTITY, AnyInputs, DenseInputs, Layout, SparseInputs, Table, Tile
+from .simd.lanes import CACHE_LINE, LINE, PAD
 
 MOST_TILE_ROWS = 1024
 _CHUNK_CELLS = 2**16
@@ -33,12 +34,19 @@ def padded(size: int, spread: bool = False) -> int:
 
 def whole_lines(size: int) -> int:
     """Round up to whole cache lines of either float type."""
-    return size + -size % (CACHE_LINE // 4)
+    return size + -size % LINE
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Return zeros that begin on a cache line."""
+    return _aligned(np.zeros, shape, dtype)
+
+
+def _aligned(
+    allocate: Callable[[int, DTypeLike], Array], shape: tuple[int, ...], dtype: DTypeLike
+) -> Array:
     """Allocate on a cache line: vector loads that straddle two take twice as long."""
-    memory = np.zeros(math.prod(shape) + CACHE_LINE, dtype)
+    memory = allocate(math.prod(shape) + CACHE_LINE, dtype)
     return np.ndarray(
         shape, dtype, memory, -addressof(c_char.from_buffer(cast(bytearray, memory))) % CACHE_LINE
     )
@@ -62,8 +70,11 @@ def _make_table(
 ) -> Table:
     if not layout.n_looked_up or isinstance(inputs, SparseInputs):
         return _no_table(dtype)
-    features, width = inputs.lookup.features, whole_lines(int(layout.sizes[1]))
-    sums, deltas = aligned_zeros((2, int(features[-1, FIRST_ROW]) + 1, width), dtype)
+    features = inputs.lookup.features
+    # With an odd number of lines in a row, a column of lines spreads over all the cache's sets.
+    size = int(features[-1, FIRST_ROW]) + 1, whole_lines(int(layout.sizes[1])) | LINE
+    sums = _aligned(np.empty, size, dtype)
+    deltas = aligned_zeros(size, dtype) if isinstance(inputs, DenseInputs) else sums[:0]
     shape = len(features) - 1, tile_stride
     return Table(sums, deltas, np.empty(shape, np.uint32), np.empty(shape, dtype))
 

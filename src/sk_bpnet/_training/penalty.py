@@ -17,7 +17,7 @@ from .job import Job, Stages, Tuning
 
 # A score changes log2 of the strength by this much for each standard error of overconfidence, up
 # to a limit, and by this share of the way to what the noise suggests.
-PER_STANDARD_ERROR, LARGEST_STEP, PULL = 0.4, 1.3, 0.4
+PER_STANDARD_ERROR, LARGEST_STEP, PULL = 0.6, 1.3, 0.4
 WEAKEST, STRONGEST = 1 / 50, 24  # against the start
 # Early on there is time to undo a mistake, so starved outputs get a far larger step.
 _EARLY_STAGES, _RESCUE_STEP = 2, 3.9
@@ -38,7 +38,7 @@ def decay_spans(job: Job, tuning: Tuning) -> Penalty:
     starts, sizes, strides = (
         part.tolist() for part in (layout.weight_starts, layout.sizes, layout.strides)
     )
-    bounds, decays, shares = [], [], np.empty(0)
+    bounds, decays, shares = list[int](), list[float](), np.empty(0)
     for start, size, stride in zip(starts, sizes, strides, strict=False):
         bounds += [start, start + size * stride]
         decays += [decay * (UPPER if decays and job.stages else 1), 0.0]

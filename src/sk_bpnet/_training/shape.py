@@ -4,6 +4,8 @@ On most real tables a narrow network is as accurate as a wide one, and several o
 Width pays where there is much to learn, which a short pilot training shows.
 """
 
+from typing import Any
+
 import numpy as np
 
 from .._kernels.records import DenseInputs
@@ -22,7 +24,7 @@ SMALL = NARROW
 PILOT, PILOT_STAGES, PILOT_SAMPLES = Shape((16, 16), 2), 3, 2**14
 STILL_FALLING = 0.08  # the share of the held-out loss that goes after the pilot's first stage
 # The pilot has its own settings, so that the candidates of a search all get the same shape.
-_PILOT_SETTINGS = {
+_PILOT_SETTINGS: dict[str, Any] = {
     "activation": "relu",
     "alpha": 0.6,
     "mc": 0.8,
@@ -77,7 +79,7 @@ def _thinned(rows: Sampled, features: DenseInputs) -> Sampled:
 
 def _learns_on(settings: Settings, setup: Setup, rows: Sampled) -> bool:
     """Tell whether the held-out loss of narrow networks still falls fast after a first stage."""
-    settings = settings._make((settings._asdict() | _PILOT_SETTINGS).values())
+    settings = settings._replace(**_PILOT_SETTINGS)
     setup = plan.with_inputs(settings, setup, rows, PILOT)
     job = plan.table_job(settings, setup, rows, PILOT, None)
     if not (job.stages and job.stages.fewest):

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ..._typing import Array
 from ..jit import helper, inlined
 from .lanes import PAD, Lanes, at_least, at_most, exponent_field, full, into_exponent, lane_count
 
@@ -18,6 +19,27 @@ _LN2_HIGH, _LN2_LOW = 355 / 512, -2.1219444005469058e-4
 def between(x: Lanes, low: float, high: float) -> Lanes:
     """Clip ``x``; NaN stays NaN."""
     return at_most(at_least(x, low), high)
+
+
+@inlined
+def _rise(x: Lanes, knots: Array, gains: Array, k: int) -> Lanes:
+    low = knots[np.uint64(k)]
+    return (between(x, low, knots[np.uint64(k + 1)]) - low) * gains[np.uint64(k)]
+
+
+@inlined
+def climb(x: Lanes, knots: Array, gains: Array) -> Lanes:
+    """Return how far a broken line has risen from its first knot, with a gain for each segment.
+
+    Each segment adds its own part, so none loses digits, and no branch is taken by chance.
+    """
+    height, whole = full(x, 0), len(gains) & -4
+    for k in range(0, whole, 4):  # in fours, so that few additions wait for the last one
+        first = _rise(x, knots, gains, k) + _rise(x, knots, gains, k + 1)
+        height += first + _rise(x, knots, gains, k + 2) + _rise(x, knots, gains, k + 3)
+    for k in range(whole, len(gains)):
+        height += _rise(x, knots, gains, k)
+    return height
 
 
 @inlined

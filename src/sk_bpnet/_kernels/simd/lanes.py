@@ -32,6 +32,7 @@ def _register_bytes() -> int:
 BYTES = _register_bytes()
 PAD = BYTES // 4  # a multiple of this many numbers is whole vectors of either float type
 CACHE_LINE = 64
+LINE = CACHE_LINE // 4  # a multiple of this many is whole cache lines
 _ZERO = cgutils.intp_t(0)
 
 
