@@ -342,7 +342,12 @@ def test_poisson_learns_a_curve_that_varies_little(hill, centre, sizes):
 def test_absolute_error_reaches_targets_beside_near_zeros(hill, edge):
     X = hill[0]
     y = np.where(X[:, 0] > edge, 1000 + 50 * X[:, 1], 1e-6 * X[:, 2])
-    assert BPRegressor(loss="absolute_error", random_state=0).fit(X, y).score(X, y) > 0.9
+    model = BPRegressor(loss="absolute_error", random_state=0).fit(X, y)
+    assert model.score(X, y) > 0.9
+    for _ in range(30):
+        model.partial_fit(X, y)
+    assert model.target_scale_ > 100
+    assert model.score(X, y) > 0.9
 
 
 @for_each_loss

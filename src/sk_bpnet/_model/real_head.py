@@ -21,13 +21,13 @@ from .heads import Head
 WILD_SHARE, _REACH = 0.15, 3
 # Under the Poisson loss, a target whose standard deviation is less than this share of its mean
 # would need tiny output sums. They are trained at the usual size, and multiplied by a gain.
-_FULL_GAIN_VARIATION = 0.25
+_FULL_GAIN_VARIATION = 0.5
 # With less, float32 would lose the targets' digits. At this gain exp is as good as straight,
 # so training can use it in place of any smaller one.
 _LEAST_TRAINING_GAIN = 0.01
 _LARGEST_LOG = np.log(INPUT_BOUND)
 # A larger scaled target would have its batch's gradient clipped, and so count for too little.
-LARGEST_PULL, _MOST_VISITS = 3, 1000
+_LARGEST_PULL, _MOST_VISITS = 3, 1000
 # In a stream, a target moves the scale as if it were at most this many times as far from the mean
 # as the earlier ones, or as most of its chunk, which takes a few rows to tell.
 _FARTHEST, _ROWS_TO_TELL = 20, 5
@@ -47,6 +47,7 @@ class Real(Head):
     centres: Array
     spreads: Array
     gains: Array
+    wild_shares: Array  # of each target, on either side, that a quantile's spread need not reach
 
     losses = ("squared_error", "absolute_error", "poisson", "quantile")
     evidence_per_row = 2
@@ -66,8 +67,8 @@ class Real(Head):
                 )
             row_shape = (len(quantile),)
         empty = Moments.empty(n_targets) if quantile is None else Sketch.empty(n_targets)
-        unset = np.empty(0)
-        head = Real(settings.loss, row_shape, quantile, empty, unset, unset, unset)
+        unset, wild_shares = np.zeros(1), np.full(n_targets, WILD_SHARE)
+        head = Real(settings.loss, row_shape, quantile, empty, unset, unset, unset, wild_shares)
         return head.after(y, weights)
 
     def after(self, y: Array, weights: Array) -> Self:
@@ -75,7 +76,9 @@ class Real(Head):
         if isinstance(self.statistics, Sketch):
             block = Block(np.arange(values.shape[1]), values)
             later = replace(self, statistics=self.statistics.after([block], weights))
-            return later.reaching(np.array([WILD_SHARE]))
+            later = later.reaching(self.wild_shares)
+            # A quantile can jump, and the output weights would have to grow by as much.
+            return replace(later, spreads=np.maximum(later.spreads, self.spreads / 2))
         if self.statistics.n_rows >= _ROWS_TO_TELL:
             values = _tamed(values, weights, self.statistics)
         return self._with_moments(self.statistics.after(values, weights))
@@ -94,7 +97,7 @@ class Real(Head):
         farthest = abs(np.take_along_axis(sketch.knots, places, 1) - medians[:, None]).max(axis=1)
         ones = np.ones(self.n_outputs)
         centres, spreads = medians * ones, np.maximum(spreads, farthest / _REACH) * ones
-        return replace(self, centres=centres, spreads=spreads, gains=ones)
+        return replace(self, centres=centres, spreads=spreads, gains=ones, wild_shares=wild_shares)
 
     def _with_moments(self, moments: Moments) -> Self:
         centres, gains = moments.mean.copy(), np.ones(self.n_outputs)
@@ -177,7 +180,7 @@ class Real(Head):
         """Return into how many lighter samples each row is split, lest clipping mute it."""
         if self.quantile is not None:  # every error pulls alike
             return np.ones(len(targets))
-        return np.asarray(np.ceil(abs(targets).max(axis=1) / LARGEST_PULL).clip(1, _MOST_VISITS))
+        return np.asarray(np.ceil(abs(targets).max(axis=1) / _LARGEST_PULL).clip(1, _MOST_VISITS))
 
     def encode(self, y: Array, used: Array, name: str) -> Array:
         targets = _ratio(self._columns(y, name) - self.centres, self.spreads)

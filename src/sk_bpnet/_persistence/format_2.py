@@ -111,6 +111,7 @@ def _head(old: Stored) -> Stored:
         centres=centres,
         spreads=spreads,
         gains=np.ones(len(centres)),
+        wild_shares=np.full(len(centres), 0.5),
     )
 
 

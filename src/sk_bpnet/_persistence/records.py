@@ -53,7 +53,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "binary": (Binary, "loss classes"),
     "multiclass": (Multiclass, "loss classes"),
     "multilabel": (Multilabel, "loss classes"),
-    "real": (Real, "loss row_shape quantile statistics centres spreads gains"),
+    "real": (Real, "loss row_shape quantile statistics centres spreads gains wild_shares"),
     # Training.
     "structure": (
         Structure,

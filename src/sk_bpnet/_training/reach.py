@@ -4,6 +4,8 @@ Every error pulls alike under such a loss, so the outputs only get as far as a f
 spread that is wide enough for wild targets would lose the ordinary ones.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._kernels.records import DenseInputs
@@ -28,7 +30,10 @@ def with_reach(setup: Setup, rows: Sampled, y: Array) -> Setup:
         return setup
     scaled = rows.features.values[chosen]
     shares = [own.mean() / 4 if _is_foretold(own, scaled) else 0.5 for own in far.T]
-    return setup._replace(head=head.reaching(np.array(shares)))
+    head, shown = head.reaching(np.array(shares)), setup.published_head
+    if isinstance(shown, Real):  # lest its weights overflow
+        shown = replace(shown, spreads=np.maximum(shown.spreads, head.spreads))
+    return setup._replace(head=head, published_head=shown)
 
 
 def _is_foretold(far: Array, scaled: Array) -> bool:
