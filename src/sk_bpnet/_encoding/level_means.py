@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _kernels
 from .._typing import Array
 from .._validation.cells import Kind
 from .column import Column
@@ -19,7 +20,6 @@ STANDARD_ERRORS = 2  # by which the means must beat chance on the rows that they
 # So many training rows pass for ones of an unseen level. The network then does not trust a
 # repeated identifier to give it the answer for a new customer.
 HIDDEN = 0.05
-RESIDUAL = False
 
 
 class Outcomes(NamedTuple):
@@ -46,12 +46,18 @@ class LevelMeans(NamedTuple):
             keys = keys * (n + 2) + np.where(np.isnan(codes[j]), n + 1, codes[j]).astype(np.int64)
         return keys
 
-    def look_up(self, codes: Mapping[int, Array]) -> Array:
+    def slots(self) -> Array:
+        """Return a hash table of the pairs."""
+        slots = np.full(2 << len(self.pairs).bit_length(), -1, np.int32)
+        if len(self.pairs):
+            _kernels.index_keys(self.pairs, slots)
+        return slots
+
+    def look_up(self, codes: Mapping[int, Array], slots: Array) -> Array:
         """Return the features of new rows."""
         rows = self.keys(codes)
-        if len(self.features) > 1:
-            places = self.pairs[:-1].searchsorted(rows)
-            rows = np.where(self.pairs[places] == rows, places, -1)
+        if len(self.pairs):
+            _kernels.find_keys(self.pairs, slots, rows)
         return self.values.take(rows, axis=0)
 
     def described(self, features: Sequence[Column]) -> list[Column]:

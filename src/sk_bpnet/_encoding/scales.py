@@ -41,7 +41,10 @@ def broken(sketch: Sketch, is_code: Array, squash: float | None) -> Scales:
     """Return the sketch's lines. A category's code has no knots there, and passes unchanged."""
     (heights, slopes), lengths = sketch.line(), np.diff(sketch.knots)
     gains = np.divide(np.diff(heights), lengths, out=np.zeros_like(lengths), where=lengths > 0)
-    n_knots, bends = 1 + np.count_nonzero(lengths, axis=1), np.where(is_code, 0.0, _bend(squash))
+    # Most columns keep their own spacing throughout, and one knot describes that.
+    is_bent = ((lengths > 0) & (abs(gains - slopes[:, None]) > 1e-9 * gains)).any(axis=1)
+    n_knots = 1 + np.count_nonzero(lengths, axis=1) * is_bent
+    bends = np.where(is_code, 0.0, _bend(squash))
     return Scales(
         np.array(sketch.knots), n_knots, gains, heights[:, 0].copy(), slopes.copy(), bends
     )

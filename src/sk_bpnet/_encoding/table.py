@@ -72,6 +72,10 @@ class TableEncoder(Encoder):
     def _copies(self) -> Array | None:
         return self.ramps.features if self.ramps else None
 
+    @cached_property
+    def _slots(self) -> list[Array]:
+        return [means.slots() for means in self.means]
+
     def read(self, table: object) -> Source:
         blocks = self.schema.read(_dense(table))
         return Source(len(blocks[0].values), blocks)
@@ -139,7 +143,7 @@ class TableEncoder(Encoder):
         if not standardize:
             sizes[: len(self.schema.features)] = _own_sizes(self.sketch)
         is_varied = np.ones(len(self.features), bool)
-        is_varied[: len(self.schema.features)] = self.scales.n_knots > 2
+        is_varied[: len(self.schema.features)] = np.count_nonzero(self.sketch.masses, axis=1) > 2
         plan = plan_inputs(self.features, scaled, samples, sizes, np.flatnonzero(is_varied), budget)
         return replace(self, plan=plan)
 
@@ -186,7 +190,7 @@ class TableEncoder(Encoder):
         blocks = [Block(columns, values[rows]) for columns, values in source.parts]
         if self.means:
             codes = {int(columns[0]): values[:, 0] for columns, values in blocks}
-            values = np.hstack([means.look_up(codes) for means in self.means])
+            values = np.hstack([m.look_up(codes, slots) for m, slots in zip(self.means, self._slots, strict=True)])
             blocks.append(Block(len(self.schema.features) + np.arange(values.shape[1]), values))
         return blocks
 

@@ -11,6 +11,7 @@ Two layouts run through it:
 
 from .columns import encode, observe_cells, observe_rows, project, summarise
 from .epochs import stop_after, train
+from .hashing import find_keys, index_keys
 from .lookup import locate
 from .passes import propagate, score
 from .simd.lanes import PAD
@@ -18,6 +19,8 @@ from .simd.lanes import PAD
 __all__ = [
     "PAD",
     "encode",
+    "find_keys",
+    "index_keys",
     "locate",
     "observe_cells",
     "observe_rows",

@@ -23,8 +23,9 @@ def between(x: Lanes, low: float, high: float) -> Lanes:
 
 @inlined
 def _rise(x: Lanes, knots: Array, gains: Array, k: int) -> Lanes:
-    low = knots[np.uint64(k)]
-    return (between(x, low, knots[np.uint64(k + 1)]) - low) * gains[np.uint64(k)]
+    low: float = knots[np.uint64(k)]
+    gain: float = gains[np.uint64(k)]
+    return (between(x, low, knots[np.uint64(k + 1)]) - low) * gain
 
 
 @inlined
