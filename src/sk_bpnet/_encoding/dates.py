@@ -191,7 +191,9 @@ class DateReader(Reader):
 
 def _values(part: Part, local: Array) -> Array:
     seconds = local + part.start
-    place: Array = (seconds - np.floor(seconds / part.period) * part.period) / part.unit  # % is slow
+    place: Array = (
+        seconds - np.floor(seconds / part.period) * part.period
+    ) / part.unit  # % is slow
     if part.is_wave:
         return np.sin(place).round(WAVE_DIGITS)
     return np.floor(place).astype(np.float32) if part.levels else place

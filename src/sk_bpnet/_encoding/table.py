@@ -190,7 +190,9 @@ class TableEncoder(Encoder):
         blocks = [Block(columns, values[rows]) for columns, values in source.parts]
         if self.means:
             codes = {int(columns[0]): values[:, 0] for columns, values in blocks}
-            values = np.hstack([m.look_up(codes, slots) for m, slots in zip(self.means, self._slots, strict=True)])
+            values = np.hstack(
+                [m.look_up(codes, slots) for m, slots in zip(self.means, self._slots, strict=True)]
+            )
             blocks.append(Block(len(self.schema.features) + np.arange(values.shape[1]), values))
         return blocks
 

@@ -1,5 +1,7 @@
 """Epochs, and what is judged after each."""
 
+from typing import cast
+
 import numpy as np
 
 from .._typing import Array
@@ -32,7 +34,8 @@ from .update import penalty_of
 
 # The variable rate, with the constants of MATLAB's traingdx.
 _GROWTH, _SHRINKAGE, _TOLERATED_RISE = 1.05, 0.7, 1.04
-_NO_ROW = -1
+# As an argument, a literal would compile the callee a second time.
+_NO_ROW, _VELOCITY = cast(int, np.intp(-1)), cast(int, np.intp(VELOCITY))
 
 
 @helper
@@ -51,7 +54,7 @@ def _adapt(watch: Watch, run: Run, team: Team, steps: int, before: float, after:
         progress.rate_factor = min(progress.rate_factor * _GROWTH, watch.max_rate_factor)
     if after <= _TOLERATED_RISE * before:
         return after
-    copy_parameters(team, run.before_epoch, run.parameters, VELOCITY)
+    copy_parameters(team, run.before_epoch, run.parameters, _VELOCITY)
     progress.steps, progress.at_rest = steps, True
     progress.rate_factor *= _SHRINKAGE
     return before

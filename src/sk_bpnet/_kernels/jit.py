@@ -15,6 +15,7 @@ from numba.core.caching import FunctionCache
 from numba.extending import overload
 
 from .._parallel import interruptibly
+from .linking import HelperCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -29,6 +30,7 @@ _OPTIONS = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": HelperCompiler}
 
 
 def _sources(folder: Traversable) -> Iterator[bytes]:
@@ -75,7 +77,7 @@ def kernel(function: Function) -> Function:
         return cast(Function, _refuse)
     # numba watches only the function's own file. The name of the cache file covers the callees.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = njit(nogil=True, **_OPTIONS)(function)
+    compiled = njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     compiled._compile_for_args = partial(_compile_aside, compiled._compile_for_args)
     with suppress(RuntimeError, OSError):  # no folder is writable
         compiled._cache = _ForgivingCache(function)
@@ -84,8 +86,7 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function, **options: bool) -> Function:
     """Compile a function for other compiled code. Python must never call it."""
-    own = {"no_cpython_wrapper": True, "forceinline": False}
-    return cast(Function, njit(**_OPTIONS | own | options)(function))
+    return cast(Function, njit(**_HELPER_OPTIONS | {"forceinline": False} | options)(function))
 
 
 def inlined(function: Function) -> Function:
@@ -107,5 +108,5 @@ def by_type(choices: Mapping[type, Callable[..., Result]]) -> Callable[..., Resu
     def choose(record: Any, *_: object) -> Callable[..., Result]:
         return choices[record.instance_class]
 
-    overload(chosen, jit_options=_OPTIONS | {"forceinline": True}, strict=False)(choose)
+    overload(chosen, jit_options=_HELPER_OPTIONS | {"forceinline": True}, strict=False)(choose)
     return chosen

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from .._kernels import records
-from .._kernels.records import Layout, Rows
+from .._kernels.records import INPUT_BOUND, Layout, Rows
 from .._parallel import Threads
 from .._typing import Array
 from .job import Job, Stages
@@ -77,8 +77,9 @@ def _standard_errors(terms: Array) -> float:
 def _noise_and_spread(
     layout: Layout, data: Rows, rows: Array, sums: Array, shares: Array
 ) -> tuple[float, float]:
+    gains = data.loss_parameters if layout.link == records.EXP else 1
     with np.errstate(over="ignore"):
-        outputs = _LINKS.get(layout.link, np.asarray)(sums).clip(-1e18, 1e18)
+        outputs = _LINKS.get(layout.link, np.asarray)(gains * sums).clip(-INPUT_BOUND, INPUT_BOUND)
     targets = data.targets[rows]
     if layout.exclusive:
         targets = targets == np.arange(outputs.shape[1])
