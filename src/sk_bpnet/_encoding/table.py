@@ -127,7 +127,8 @@ class TableEncoder(Encoder):
         fit = partial(level_means.cross_fitted, outcomes=level_means.standardised(outcomes))
         with Threads(min(len(wanted), len(samples) // _SAMPLES_FOR_A_THREAD)) as threads:
             fitted = threads.run([partial(fit, means, codes, may_drop=is_new) for means in wanted])
-        kept = [(means, own) for means, own in fitted if own.size]
+        # In C order: beside a lone column they decide that of the table, and the kernels need it.
+        kept = [(means, np.ascontiguousarray(own)) for means, own in fitted if own.size]
         return replace(self, means=tuple(means for means, _ in kept)), [own for _, own in kept]
 
     @property
