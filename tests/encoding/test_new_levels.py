@@ -45,7 +45,7 @@ def test_a_fitted_committee_learns_them_too():
     model = BPRegressor(random_state=0).fit(X[:7000], y[:7000])
     with pytest.warns(UserWarning, match="unseen level"):
         assert model.score(X[7100:], y[7100:]) < 0.3
-    assert streamed(model, X, y).score(X[7100:], y[7100:]) > 0.8
+    assert streamed(model, X, y).score(X[7100:], y[7100:]) > 0.95
     to_onnx(model, X)
 
 

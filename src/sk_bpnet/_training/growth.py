@@ -12,6 +12,8 @@ from .checkpoint import Checkpoint
 from .preparation import Setup
 from .publishing import published_encoder
 
+_FEWEST_STEPS = 10  # that a member is set back to, if all its inputs were new
+
 
 def with_inputs_of(checkpoint: Checkpoint, setup: Setup) -> Checkpoint:
     """Return a checkpoint whose weights, velocities and averages are zero for any new inputs."""
@@ -21,7 +23,11 @@ def with_inputs_of(checkpoint: Checkpoint, setup: Setup) -> Checkpoint:
         return checkpoint
     before, after = checkpoint.output.members_encoder(model.encoder), setup.encoder
     widen = _widening(model, hidden, before, after)
-    members = tuple(m._replace(parameters=np.array([*map(widen, m.parameters)])) for m in members)
+    share = 1 - before.n_inputs / after.n_inputs
+    members = tuple(
+        m._replace(parameters=np.array([*map(widen, m.parameters)]), steps=_rewound(m.steps, share))
+        for m in members
+    )
     if tuning.shares is not None:
         shares = np.ones(after.n_inputs)
         shares[_places(before, after)] = tuning.shares
@@ -35,6 +41,14 @@ def with_inputs_of(checkpoint: Checkpoint, setup: Setup) -> Checkpoint:
         published=widen(checkpoint.published),
         committee=checkpoint.committee._replace(members=members, tuning=tuning),
     )
+
+
+def _rewound(steps: int, new_share: float) -> int:
+    """Count fewer steps, so that the running mean soon forgets the weights that were still zero.
+
+    A step's share of that mean is about 4 / steps. It grows with the share of inputs that are new.
+    """
+    return min(steps, max(_FEWEST_STEPS, round(steps / (1 + steps * new_share / _FEWEST_STEPS))))
 
 
 def _places(before: Encoder, after: Encoder) -> Array:
