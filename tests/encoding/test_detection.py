@@ -48,6 +48,8 @@ def test_a_later_cell_that_cannot_be_read_is_shown(cells, cell):
 
 FORMATS = ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%b %d, %Y", "%d %B %Y"]
 FORMATS += ["%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%m/%d/%Y %I:%M %p", "%Y-W%W", "%c"]
+FORMATS += ["%Y-%m-%d %H", "%Y_%m_%d", "%d. %m. %Y", "%H:%M %d/%m/%Y"]
+MONTHS = pd.period_range("2010-01", periods=60, freq="M")
 
 
 @pytest.mark.parametrize("repeats", [1, 3])
@@ -56,7 +58,14 @@ FORMATS += ["%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%m/%d/%Y %I:%M %p", "%Y-W%
     [
         *[(DAYS.strftime(pattern), "dates") for pattern in FORMATS],
         ([*DAYS.strftime("%Y-%m-%d"), "unknown"], "dates"),
+        *[(MONTHS.strftime(pattern), "dates") for pattern in ["%Y/%m", "%m-%Y", "Q%q %Y"]],
         (DAYS.strftime("%H:%M"), "times"),
+        ((DAYS - DAYS[0]).astype(str), "durations"),
+        ([f"{k // 4}h {k % 4 * 15}m" for k in range(40)], "durations"),
+        *[
+            ([pattern.format(k) for k in range(40)], "numbers")
+            for pattern in ["AED {}", "Rp {}.000", "{}元", "₺{}", "€{}"]
+        ],
         *[
             ([pattern.format(k) for k in range(40)], "numbers")
             for pattern in ["{}", "{}kg", "USD {}", "R$ {},50", "{} km/h", "{} m2", "{} sq ft"]
