@@ -31,7 +31,7 @@ _idle: list[_Inbox] = []
 
 
 class Threads:
-    """The threads for one piece of work, which are reserved for a ``with`` block.
+    """The threads for one computation, which are reserved for a ``with`` block.
 
     ``size`` is how many it got of those ``wanted``: that many tasks are sure to run at once.
     While other work is under way, as in a search with joblib's threads, it is one.

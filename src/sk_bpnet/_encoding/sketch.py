@@ -44,7 +44,7 @@ class Sketch(NamedTuple):
         return cls(np.zeros((n_columns, 0)), np.zeros((n_columns, 0)), 0)
 
     def after(self, blocks: Sequence[Block], weights: Array) -> "Sketch":
-        """Return the sketch once it has seen these rows too. Gaps are passed over."""
+        """Return the sketch once it has seen these rows too. Missing values are skipped."""
         n_rows = int(np.count_nonzero(weights))
         is_slight = self.n_rows >= _SETTLING_ROWS and n_rows < _TELLING_SHARE * self.n_rows
         if is_slight and all(map(self._covers, blocks)):

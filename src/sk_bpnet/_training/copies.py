@@ -1,4 +1,4 @@
-"""Recognise rows that repeat one observation, and so are one piece of evidence.
+"""Recognise rows that repeat one observation, and so count once as evidence.
 
 Copies share their target, and are more alike than independent draws would be. Rows that are equal
 by chance, as in a table of a few categories, each count.
@@ -12,7 +12,7 @@ from .near_copies import group_near_copies
 
 
 def find_copies(scaled: Array, is_category: Array, targets: Array, samples: Array) -> Array | None:
-    """Return each sample's group number, or None if every sample is its own piece of evidence.
+    """Return each sample's group number, or None if every sample is an observation of its own.
 
     ``samples`` are row numbers, sorted by content. Only their cells, targets and positions count,
     so the order of the rows is nothing and weights equal repeats.

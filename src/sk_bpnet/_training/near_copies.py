@@ -46,19 +46,19 @@ def group_near_copies(rows: DistinctRows) -> Array | None:
             return None
         tolerances = 3 * usual
         shares = _shares(random_pairs, tolerances)
-        least_gap = _least_gap(rows, tolerances, shares)
+        least_clearance = _least_clearance(rows, tolerances, shares)
         differences = rows.differences(near.probes[:, None], near.positions)
         inside = np.asarray((differences <= tolerances).all(axis=2))
         may_join = (differences[..., usual == 0] == 0).all(axis=2) & (near.errors == 0)
         if not (
             any(_beat_chance(rows, differences, random_pairs, box) for box in (tolerances, usual))
-            and _leaks(near, inside, may_join, least_gap, is_rough=n_probes == _FEW_PROBES)
+            and _leaks(near, inside, may_join, least_clearance, is_rough=n_probes == _FEW_PROBES)
         ):
             return None
     groups = _link(rows, tolerances, shares)
     joined = groups[near.positions] == groups[near.probes, None]
     inside &= joined.any(axis=1, keepdims=True) | (near.errors > 0)  # less the broken-up chains
-    return groups if _leaks(near, inside, joined, least_gap, is_rough=False) else None
+    return groups if _leaks(near, inside, joined, least_clearance, is_rough=False) else None
 
 
 def _beat_chance(rows: DistinctRows, differences: Array, random_pairs: Array, box: Array) -> bool:
@@ -70,7 +70,7 @@ def _beat_chance(rows: DistinctRows, differences: Array, random_pairs: Array, bo
     return bool((differences <= box).all(axis=2).sum() / len(differences) >= 8 * expected)
 
 
-def _least_gap(rows: DistinctRows, tolerances: Array, shares: Array) -> float:
+def _least_clearance(rows: DistinctRows, tolerances: Array, shares: Array) -> float:
     """Return how much farther than its copies a row's other neighbours must lie."""
     if len(rows) * shares[tolerances == 0].prod() >= 1:
         # The equal columns are no key. Only clusters 3.5 times as tight as their spacing count.
@@ -95,7 +95,7 @@ def _usual_differences(rows: DistinctRows, near: _Neighbours) -> Array | None:
 
 
 def _leaks(
-    near: _Neighbours, inside: Array, joined: Array, least_gap: float, is_rough: bool
+    near: _Neighbours, inside: Array, joined: Array, least_clearance: float, is_rough: bool
 ) -> bool:
     """Tell whether neighbours inside the tolerances stand apart, and tell more than the next ones.
 
@@ -106,14 +106,14 @@ def _leaks(
     if not are_next.any():
         return False
     inner, outer = _first(near.errors, inside)[matched], near.errors[are_next]
-    gap = np.median((_first(near.distances, outside) - near.distances[:, 0])[matched])
+    clearance = np.median((_first(near.distances, outside) - near.distances[:, 0])[matched])
     disputed_afar = (near.errors[matched, _NEIGHBOURS // 2 :] > 0).mean()
     by_chance = min((outer > 0).mean(), disputed_afar)
     lenience = 2 if is_rough else 1
     return bool(
         disputed_afar * lenience >= _LEAST_DISPUTED
         and (inner > 0).mean() <= _MOST_DISPUTED * by_chance * lenience
-        and gap * lenience >= least_gap
+        and clearance * lenience >= least_clearance
         and matched.mean() * (outer.mean() - inner.mean()) >= _LEAST_LEAK
     )
 

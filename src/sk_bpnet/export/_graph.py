@@ -42,8 +42,8 @@ class Graph:
         return outputs[0]
 
     def split(self, text: Tensor, delimiter: str) -> Tensor:
-        """Cut strings into pieces along a new last axis; at white space if the delimiter is ""."""
-        outputs: list[Tensor] = list(map(self._scope.get_unique_variable_name, ["pieces", "count"]))
+        """Cut strings into parts along a new last axis; at white space if the delimiter is ""."""
+        outputs: list[Tensor] = list(map(self._scope.get_unique_variable_name, ["parts", "count"]))
         self._add("StringSplit", [text], outputs, {"delimiter": delimiter})
         return outputs[0]
 

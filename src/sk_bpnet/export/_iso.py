@@ -57,14 +57,14 @@ def _offset(graph: Graph, text: Tensor, is_compact: Tensor) -> Tensor:
 
 
 def _split(graph: Graph, text: Tensor, delimiter: str, defaults: Sequence[str]) -> list[Tensor]:
-    """Return a first piece and one for each default, which are appended so that all exist."""
+    """Return a first part and one for each default, which are appended so that all exist."""
     tail = np.array((delimiter or " ").join(["", *defaults]))
-    pieces = graph.split(_join(graph, text, tail), delimiter)
-    return [graph.node("Gather", pieces, i, axis=2) for i in range(len(defaults) + 1)]
+    parts = graph.split(_join(graph, text, tail), delimiter)
+    return [graph.node("Gather", parts, i, axis=2) for i in range(len(defaults) + 1)]
 
 
 def _numbers(graph: Graph, text: Tensor, delimiter: str, defaults: Sequence[str]) -> list[Tensor]:
-    return [graph.cast(piece, np.float64) for piece in _split(graph, text, delimiter, defaults)]
+    return [graph.cast(part, np.float64) for part in _split(graph, text, delimiter, defaults)]
 
 
 def _join(graph: Graph, first: Tensor | Array, *others: Tensor | Array) -> Tensor:
