@@ -31,8 +31,8 @@ def assert_finds(owners, X, y, slack=0.0, **options):
     assert groups is not None
     firsts = np.unique(groups, return_index=True)[1]
     assert_array_equal(groups[np.sort(firsts)], np.arange(len(firsts)))
-    n_pieces = len(np.unique(np.c_[owners[samples], groups], axis=0))
-    assert n_pieces <= (1 + slack) * min(len(np.unique(owners)), len(firsts))
+    n_parts = len(np.unique(np.c_[owners[samples], groups], axis=0))
+    assert n_parts <= (1 + slack) * min(len(np.unique(owners)), len(firsts))
 
 
 def noisy_table(n, n_columns, target="class"):
@@ -171,13 +171,23 @@ def test_weights_equal_repeats_in_any_order_on_any_threads(jitter):
     assert_array_equal(search(X[rows], y[rows])[1], weighted)
 
 
+def test_a_long_table_has_the_same_groups_on_any_threads():
+    (X, y), owners = noisy_table(6000, 6), np.arange(6000).repeat(3)
+    X, y = jittered(X[owners], 0.01), y[owners]
+    assert_finds(owners, X, y, slack=0.05)
+    with threadpool_limits(1):
+        alone = search(X, y)[1]
+    assert_array_equal(search(X, y)[1], alone)
+
+
 def test_memory_does_not_follow_the_table():
     X, y = noisy_table(200_000, 20)
     X = X.clip(-4, 4).astype(np.float32)
     arguments = X, np.zeros(20, bool), y[:, None].astype(np.float32), sorted_samples(X, y)
     tracemalloc.start()
     try:
-        assert find_copies(*arguments) is None
+        with threadpool_limits(1):  # each thread has a fixed room of its own
+            assert find_copies(*arguments) is None
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

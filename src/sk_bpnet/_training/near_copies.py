@@ -6,6 +6,8 @@ one target within those tolerances form a group, provided that such matches are 
 stand apart from the other rows, and tell more about the target than the next neighbours do.
 """
 
+import math
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +16,14 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from sklearn.utils import gen_batches
 
+from .._parallel import Threads
 from .._typing import Array
 from .distinct_rows import BLOCK_CELLS, MISSING, DistinctRows, draw
 
 _NEIGHBOURS = 64  # of each probe, which must reach beyond its copies
 _FEW_PROBES, _MANY_PROBES = 32, 160  # to clear most tables cheaply, and to measure the others
+_BLOCK_ROWS = BLOCK_CELLS // _FEW_PROBES
+_LOG_PER_BIT = math.log(2) / 2**23  # of a float32 that is read as a whole number
 _LINKS = 5  # from each row to itself and its nearest copies: enough to hold a group together
 _WIDEST_DIFFERENCE = 0.12  # in z-scores; a column in which copies differ more is free to change
 _LEAST_DISPUTED = 0.12  # share of other neighbours with another target; below, classes just cluster
@@ -33,6 +38,13 @@ class _Neighbours(NamedTuple):
     positions: Array
     distances: Array
     errors: Array
+
+
+class _Nearest(NamedTuple):
+    """For each probe, the nearest row of each hand."""
+
+    positions: Array
+    distances: Array
 
 
 def group_near_copies(rows: DistinctRows) -> Array | None:
@@ -141,47 +153,71 @@ def _find_neighbours(rows: DistinctRows, probes: Array, tie_shares: Array) -> _N
 
     The rows are dealt into hands, and each hand gives its nearest: far cheaper than a partial sort.
     """
-    n, cells, hands = len(rows), rows.cells(probes), np.arange(_NEIGHBOURS)
-    nearest = np.zeros((len(probes), _NEIGHBOURS), np.intp)
-    least = np.full(nearest.shape, np.inf, np.float32)
-    step = BLOCK_CELLS // len(probes) // _NEIGHBOURS * _NEIGHBOURS
-    for start in range(0, n, step):
-        stop = min(start + step, n + -n % _NEIGHBOURS)
-        block = np.arange(start, stop).reshape(-1, _NEIGHBOURS).T % n
-        positions = block.ravel()
-        distances = _distances(cells, rows.cells(positions), rows.is_category, tie_shares)
-        own = np.flatnonzero(np.isin(positions, probes, kind="table"))
-        distances[probes.searchsorted(positions[own]), own] = np.inf
-        distances = distances.reshape(len(probes), *block.shape)
-        places = distances.argmin(axis=2)
-        found = np.take_along_axis(distances, places[..., None], 2)[..., 0]
-        nearest = np.where(found < least, block[hands, places], nearest)
-        least = np.minimum(found, least)
-    order = least.argsort(axis=1, kind="stable")
-    nearest, least = np.take_along_axis(nearest, order, 1), np.take_along_axis(least, order, 1)
+
+    def search(starts: Array) -> _Nearest:
+        return reduce(_nearer, (_search(rows, probes, tie_shares, start) for start in starts))
+
+    starts = np.arange(0, len(rows), _BLOCK_ROWS)
+    with Threads(len(starts) // 2) as threads:
+        tasks = [partial(search, own) for own in np.array_split(starts, threads.size)]
+        found = reduce(_nearer, threads.run(tasks))
+    order = found.distances.argsort(axis=1, kind="stable")
+    nearest, least = (np.take_along_axis(part, order, 1) for part in found)
     return _Neighbours(probes, nearest, least, rows.errors(probes[:, None], nearest))
+
+
+def _search(rows: DistinctRows, probes: Array, tie_shares: Array, start: int) -> _Nearest:
+    """Search the block that begins at ``start``. The last is filled up with the first rows."""
+    n, nearest, least = len(rows), [], []
+    block = np.arange(start, min(start + _BLOCK_ROWS, n + -n % _NEIGHBOURS))
+    hands = block.reshape(-1, _NEIGHBOURS).T % n
+    positions = hands.ravel().astype(np.int32)
+    cells = rows.cells(positions).T.copy()
+    for own in np.split(probes, range(_FEW_PROBES, len(probes), _FEW_PROBES)):  # to stay in cache
+        distances = _distances(rows.cells(own), cells, rows.is_category, tie_shares)
+        distances[own.astype(np.int32)[:, None] == positions] = np.inf
+        distances = distances.reshape(len(own), *hands.shape)
+        places = distances.argmin(axis=2)
+        nearest.append(hands[np.arange(_NEIGHBOURS), places])
+        least.append(np.take_along_axis(distances, places[..., None], 2)[..., 0])
+    return _Nearest(np.vstack(nearest), np.vstack(least))
+
+
+def _nearer(first: _Nearest, second: _Nearest) -> _Nearest:
+    is_nearer = second.distances < first.distances
+    return _Nearest(*(np.where(is_nearer, b, a) for a, b in zip(first, second, strict=True)))
 
 
 def _distances(these: Array, those: Array, is_category: Array, tie_shares: Array) -> Array:
     """Return about the log of the chance that two rows are so alike, up to a constant.
 
     That is the log volume of the ball that spans their numbers, less a bonus for each equal cell:
-    6, or 10 in a column where ties are rare.
+    6, or 10 in a column where ties are rare. ``those`` are transposed.
     """
-    those = those.T.copy()
     common, rare = np.zeros((2, len(these), those.shape[1]), np.uint8)
     for own, other, share in zip(these.T, those, tie_shares, strict=True):
         ties = rare if share < 0.005 else common
         ties += (own[:, None] == other).view(np.uint8)
-    # Sums of these whole numbers are exact in float32, in whatever order BLAS adds them.
-    these, those = np.rint(64 * these[:, ~is_category]), np.rint(64 * those[~is_category])
-    squares = (-2 * these) @ those
-    squares += np.square(those).sum(axis=0)
-    squares += np.square(these).sum(axis=1, keepdims=True) + 1
-    distances: Array = np.log(squares, out=squares)
-    distances *= len(those) / 2
-    distances -= np.float32(2) * (3 * common + 5 * rare)  # a byte could not hold 6 and 10 for each
+    squares = _squared_distances(these[:, ~is_category], those[~is_category])
+    # A float's bits are its logarithm, up to a constant and within 0.03, at a tenth of the cost.
+    distances = squares.view(np.int32).astype(np.float32)
+    distances *= np.count_nonzero(~is_category) / 4 * _LOG_PER_BIT
+    distances -= 3 * common + 5 * rare  # all is halved, since a byte could not hold 6 and 10
+    distances *= 2
     return distances
+
+
+def _squared_distances(rows: Array, columns: Array) -> Array:
+    """Return those between rows and columns of numbers, counted in 64ths, plus 1."""
+    rows, columns = np.rint(64 * rows), np.rint(64 * columns)
+    own, other = np.square(rows).sum(axis=1) + 1, np.square(columns).sum(axis=0)
+    left = np.column_stack([-2 * rows, own, np.ones_like(own)])
+    right = np.vstack([columns, np.ones_like(other), other]).reshape(left.shape[1], _NEIGHBOURS, -1)
+    squares = np.empty((len(left), *right.shape[1:]), np.float32)
+    # Sums of these whole numbers are exact in float32, in whatever order BLAS adds them. A product
+    # for each hand is too small to wake its threads, which would then spin beside training.
+    np.matmul(left, right.swapaxes(0, 1), out=squares.swapaxes(0, 1))
+    return squares.reshape(len(left), -1)
 
 
 def _link(rows: DistinctRows, tolerances: Array, shares: Array) -> Array:
