@@ -32,6 +32,14 @@ def texts(artist):
     return [text.get_text() for text in artist.texts]
 
 
+def test_the_held_out_loss_is_drawn_where_it_was_scored(iris):
+    model = small(max_iter="auto").fit(*iris)
+    epochs, losses = LossCurveDisplay.from_estimator(model).ax_.lines[1].get_data()
+    assert len(epochs) >= 5
+    assert_array_equal(losses, np.take(model.holdout_loss_curve_, epochs - 1))
+    assert np.isfinite(losses).all()
+
+
 def test_loss_curves_overlay_with_validation_best_epoch_and_one_rate_axis(iris):
     first = small(early_stopping=True, schedule="adaptive").fit(*iris)
     second = make_pipeline(Standardizer(), small(mc=0)).fit(*iris)

@@ -9,10 +9,13 @@ import numpy as np
 from .. import _kernels
 from .._typing import Array
 from .._validation.cells import Kind
+from .categories import MAX_FLAGS
 from .column import Column
 
 N_FOLDS = 10
-PAIRED, FEWEST_PAIRED_LEVELS = 5, 17  # the largest categories, from this size, form pairs
+PAIRED = 5  # the largest categories form pairs
+_FEW_LEVELS = 16
+MIXED = 64
 _MOST_TARGETS = 12  # more are mixed into so many
 _WILD = 4  # no target and no feature counts for more standard deviations
 _LEAST_PRIOR, _MOST_PRIOR = 0.3, 300  # in rows
@@ -73,11 +76,17 @@ class LevelMeans(NamedTuple):
 def candidates(features: Sequence[Column]) -> Iterator[LevelMeans]:
     """Yield what may be worth means, still without values."""
     sizes = {j: len(f.levels) for j, f in enumerate(features) if f.kind is Kind.CATEGORY}
-    singles = [(j,) for j, size in sizes.items() if size > features[j].n_common + 16]
-    largest = sorted(
-        (j for j in sizes if sizes[j] >= FEWEST_PAIRED_LEVELS), key=lambda j: -sizes[j]
-    )
-    for own in *singles, *itertools.combinations(sorted(largest[:PAIRED]), 2):
+    singles = [
+        j for j, size in sizes.items() if size > min(features[j].n_common + _FEW_LEVELS, MAX_FLAGS)
+    ]
+    largest = sorted((j for j in sizes if sizes[j] > 2), key=lambda j: -sizes[j])[:PAIRED]
+    # Flags find what two small categories do together.
+    pairs = [
+        (a, b)
+        for a, b in itertools.combinations(sorted(largest), 2)
+        if min(sizes[a], sizes[b]) > _FEW_LEVELS or max(sizes[a], sizes[b]) > MIXED
+    ]
+    for own in *zip(singles), *pairs:
         yield LevelMeans(
             own, tuple(sizes[j] for j in own), np.empty(0, np.int64), True, np.empty(0)
         )

@@ -20,7 +20,7 @@ class Seen(NamedTuple):
 
     n_rows: int
     group_totals: Array  # of sample_weight, by rival class
-    troubled_rows: int = 0  # how long a symptom has shown without a break
+    troubled_rows: int = 0  # by how many rows a symptom has outlasted its breaks
     order: Array | None = None  # in a stream, what shows whether it is sorted
     warned_of_order: bool = False
 

@@ -99,7 +99,7 @@ def auto_decay(n_rows: float, n_features: int, n_outputs: int, input_scale: floa
 
 def decay_for_imbalance(decay: float, imbalance: float) -> float:
     """Raise a decay where the weight rests on a few rows, which would be learned by heart."""
-    return min(decay * math.pow(imbalance, 1.2), _LARGEST_START_DECAY)
+    return min(decay * math.pow(imbalance, 1.5), _LARGEST_START_DECAY)
 
 
 def patience_and_tol(settings: Settings) -> tuple[float, float]:

@@ -113,7 +113,9 @@ def with_level_means(setup: Setup, rows: Sampled) -> tuple[Setup, Sampled]:
     assert isinstance(rows.features, DenseInputs)
     assert rows.folds
     scaled, targets, weights = rows.features.values, rows.targets[samples], rows.weights[samples]
-    outcomes = Outcomes(_unit_targets(setup.head, targets), weights, rows.folds.numbers)
+    # Not in blocks of time, or a level that lives in one block would never see a mean.
+    numbers = folds.deal(rows.folds.groups, setup.head.strata(targets), None, setup.seed).numbers
+    outcomes = Outcomes(_unit_targets(setup.head, targets), weights, numbers)
     encoder, means = encoder.with_level_means(scaled, samples, outcomes)
     features = rows.features._replace(
         values=np.hstack([scaled[samples], *means], dtype=scaled.dtype)

@@ -81,8 +81,8 @@ def _absent_classes(order: Array | None, head: Head, table: Table) -> tuple[Arra
 
 
 def warn_if_troubled(seen: Seen, problem: Problem | None, n_rows: int) -> Seen:
-    """Warn once, when a symptom has shown on enough rows in a run of calls."""
-    troubled = seen.troubled_rows + n_rows if problem else 0
+    """Warn once, when a symptom has shown on enough rows more than it has not."""
+    troubled = seen.troubled_rows + n_rows if problem else max(seen.troubled_rows - n_rows, 0)
     if problem and seen.troubled_rows < problem.rows_needed <= troubled:
         warnings.warn(problem.message, ConvergenceWarning, stacklevel=5)
     return seen._replace(troubled_rows=troubled)

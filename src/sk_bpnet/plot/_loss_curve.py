@@ -16,7 +16,7 @@ _RATE = "learning rate"
 
 
 class LossCurveDisplay:
-    """Training and validation loss by epoch. Pass one ``ax`` to overlay several models.
+    """Training, held-out and validation loss. Pass one ``ax`` to overlay several models.
 
     Parameters
     ----------
@@ -24,6 +24,8 @@ class LossCurveDisplay:
         The training loss.
     validation_loss_curve : array-like of shape (n_epochs,), default=None
         The validation loss.
+    holdout_loss_curve : array-like of shape (n_epochs,), default=None
+        The loss on the rows that ``l2="auto"`` held out; NaN for an epoch without one.
     best_iter : int, default=None
         The epoch to mark on the validation loss, counted from 1.
     learning_rate_curve : array-like of shape (n_epochs,), default=None
@@ -48,12 +50,14 @@ class LossCurveDisplay:
         *,
         loss_curve: ArrayLike,
         validation_loss_curve: ArrayLike | None = None,
+        holdout_loss_curve: ArrayLike | None = None,
         best_iter: int | None = None,
         learning_rate_curve: ArrayLike | None = None,
         name: str = "training",
     ) -> None:
         self.loss_curve = loss_curve
         self.validation_loss_curve = validation_loss_curve
+        self.holdout_loss_curve = holdout_loss_curve
         self.best_iter = best_iter
         self.learning_rate_curve = learning_rate_curve
         self.name = name
@@ -89,6 +93,7 @@ class LossCurveDisplay:
         return cls(
             loss_curve=model.loss_curve_,
             validation_loss_curve=model.validation_loss_curve_,
+            holdout_loss_curve=model.holdout_loss_curve_,
             best_iter=model.best_iter_,
             learning_rate_curve=model.learning_rate_curve_ if learning_rate else None,
             name=f"mc={model.mc:g}, alpha={model.alpha:g}" if name is None else name,
@@ -109,6 +114,10 @@ class LossCurveDisplay:
                 ax.plot(
                     self.best_iter, best, "o", color=color, mec="black", label=label, gid="curve"
                 )
+        if self.holdout_loss_curve is not None:
+            losses, label = np.asarray(self.holdout_loss_curve), f"{self.name}: held-out rows"
+            scored = np.flatnonzero(~np.isnan(losses))
+            ax.plot(scored + 1, losses[scored], "s--", ms=4, color=color, label=label, gid="curve")
         self.rate_ax_ = _rate_axes(ax, create=self.learning_rate_curve is not None)
         if self.rate_ax_ and self.learning_rate_curve is not None:
             label = f"{self.name}: {_RATE}"
