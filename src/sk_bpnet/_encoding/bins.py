@@ -9,15 +9,14 @@ from .. import _kernels
 from .._parallel import for_each_chunk
 from .._typing import Array
 
-MOST_BINS = 64
-EVIDENCE_PER_BIN = 4
+_MOST_BINS = 64
+_EVIDENCE_PER_BIN = 4  # which lets sixty points show a few waves
 # Each step updates every bin's weights, so all columns share a budget of those.
-WEIGHTS = 32_000
-FEWEST_AFFORDED = 4  # with less for each column, the work would multiply for little
-SIZE = 4.0  # the length of the vector that a column's bins climb together
-EVIDENCE_FOR_FULL_SIZE = 96  # for each column; with less, large bins would be learned by heart
-TAILS = 0.0
-CLASS = 1
+_WEIGHTS = 32_000
+_FEWEST_AFFORDED = 4  # with less for each column, the work would multiply for little
+_SIZE = 4.0  # the length of the vector that a column's bins climb together
+# For each column and class. With less evidence, bins of that size would be learned by heart.
+_EVIDENCE_FOR_FULL_SIZE = 96
 _NARROWEST = 1e-3  # a steeper bin would magnify the rounding of float32 values
 _SAMPLES = 2**15  # enough to place the knots
 _VALUES_FOR_A_THREAD = 2**16
@@ -36,14 +35,13 @@ def plan_bins(
     scaled: Array, samples: Array, columns: Array, evidence: float, n_classes: int, width: int
 ) -> dict[int, Bins]:
     """Cut the ``columns`` for a first layer of this width."""
-    afforded = WEIGHTS // width // max(len(columns), 1)
-    n_bins = min(int(evidence // EVIDENCE_PER_BIN), afforded, MOST_BINS)
-    if afforded < FEWEST_AFFORDED or n_bins < 2:
+    afforded = _WEIGHTS // width // max(len(columns), 1)
+    n_bins = min(int(evidence // _EVIDENCE_PER_BIN), afforded, _MOST_BINS)
+    if not len(columns) or afforded < _FEWEST_AFFORDED or n_bins < 2:
         return {}
     knots, masses = _knots(scaled, samples[:: -(-len(samples) // _SAMPLES)], columns, n_bins)
-    size = SIZE * math.sqrt(
-        min(1, evidence / n_classes**CLASS / EVIDENCE_FOR_FULL_SIZE / max(len(columns), 1))
-    )
+    wanted = _EVIDENCE_FOR_FULL_SIZE * n_classes * len(columns)
+    size = _SIZE * math.sqrt(min(1, evidence / wanted))
     found = {j: _bins(knots[k], masses[k], size) for k, j in enumerate(columns.tolist())}
     return {j: bins for j, bins in found.items() if bins}
 
@@ -54,7 +52,7 @@ def _knots(scaled: Array, samples: Array, columns: Array, n_bins: int) -> Array:
 
     def summarise(part: slice) -> None:
         values = np.sort(scaled.T[columns[part, None], samples]).astype(np.float64)
-        _kernels.summarise(values, np.ones_like(values), 1 / n_bins, TAILS, *found[:, part])
+        _kernels.summarise(values, np.ones_like(values), 1 / n_bins, 0.0, *found[:, part])
 
     step = max(1, _VALUES_FOR_A_THREAD // len(samples))
     for_each_chunk(summarise, len(columns), step, len(columns) // step)

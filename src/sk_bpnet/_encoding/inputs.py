@@ -18,7 +18,6 @@ from .lookup import lookup_of
 _RAREST = 1e-3  # added to a flag's variance, which bounds the size of a very rare one
 # The only level of a stream's first chunk is not on for good, and must not be huge when off.
 _COMMONEST = 0.99
-FLAG = math.sqrt(2)
 # From so many inputs, a feature is quicker to look up than to multiply.
 _FEWEST_BINS_LOOKED_UP, _FEWEST_FLAGS_LOOKED_UP = 8, 4
 
@@ -173,7 +172,7 @@ def _flag_values(share: Array) -> tuple[Array, Array]:
     A full z-score would let the network learn the few rows of a rare level by heart.
     """
     capped = np.minimum(share, _COMMONEST)
-    size = FLAG * (capped * (1 - capped) + _RAREST / 4) ** -0.25
+    size = math.sqrt(2) * (capped * (1 - capped) + _RAREST / 4) ** -0.25
     return -size * share, size * (1 - share)
 
 

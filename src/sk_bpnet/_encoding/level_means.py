@@ -13,16 +13,15 @@ from .categories import MAX_FLAGS
 from .column import Column
 
 N_FOLDS = 10
-PAIRED = 5  # the largest categories form pairs
-_FEW_LEVELS = 16
-MIXED = 64
+_PAIRED = 5  # the largest categories form pairs
+_FEW_LEVELS = 16  # so many can go without a flag or a mean
 _MOST_TARGETS = 12  # more are mixed into so many
 _WILD = 4  # no target and no feature counts for more standard deviations
 _LEAST_PRIOR, _MOST_PRIOR = 0.3, 300  # in rows
-STANDARD_ERRORS = 2  # by which the means must beat chance on the rows that they left out
+_STANDARD_ERRORS = 2  # by which the means must beat chance on the rows that they left out
 # So many training rows pass for ones of an unseen level. The network then does not trust a
 # repeated identifier to give it the answer for a new customer.
-HIDDEN = 0.05
+_HIDDEN = 0.05
 
 
 class Outcomes(NamedTuple):
@@ -79,12 +78,12 @@ def candidates(features: Sequence[Column]) -> Iterator[LevelMeans]:
     singles = [
         j for j, size in sizes.items() if size > min(features[j].n_common + _FEW_LEVELS, MAX_FLAGS)
     ]
-    largest = sorted((j for j in sizes if sizes[j] > 2), key=lambda j: -sizes[j])[:PAIRED]
+    largest = sorted((j for j in sizes if sizes[j] > 2), key=lambda j: -sizes[j])[:_PAIRED]
     # Flags find what two small categories do together.
     pairs = [
         (a, b)
         for a, b in itertools.combinations(sorted(largest), 2)
-        if min(sizes[a], sizes[b]) > _FEW_LEVELS or max(sizes[a], sizes[b]) > MIXED
+        if min(sizes[a], sizes[b]) > _FEW_LEVELS or max(sizes[a], sizes[b]) > MAX_FLAGS
     ]
     for own in *zip(singles), *pairs:
         yield LevelMeans(
@@ -125,7 +124,7 @@ def cross_fitted(
     )
     if may_drop:
         means = means._replace(has_means=_beats_chance(own[:-1], weighted[:-1]))
-    own[:, np.random.default_rng(sum(means.features)).random(len(levels)) < HIDDEN] = 0
+    own[:, np.random.default_rng(sum(means.features)).random(len(levels)) < _HIDDEN] = 0
     kept = slice(0 if means.has_means else -1, -1 if is_pair else None)
     centres, spreads = own[kept].mean(axis=1), own[kept].std(axis=1) + 1e-6
     stored, own = (((x[kept].T - centres) / spreads) for x in (stored, own))
@@ -157,4 +156,4 @@ def _prior(totals: Array, outcomes: Outcomes) -> float:
 def _beats_chance(means: Array, targets: Array) -> bool:
     agreement = (means * targets).sum(axis=0)
     # Each pair of rows of a level counts twice, once from each side.
-    return bool(agreement.sum() > STANDARD_ERRORS * np.sqrt(2 * np.square(agreement).sum()))
+    return bool(agreement.sum() > _STANDARD_ERRORS * np.sqrt(2 * np.square(agreement).sum()))

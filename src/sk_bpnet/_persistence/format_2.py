@@ -41,7 +41,7 @@ def _fitted(old: Stored) -> Stored:
         "seed": old["seed"],
         "members": [old["state"] | {"weights": weights, "velocity": velocity, "average": average}],
         "output": _record("output", {"head": head, "trend": None, "steps": None, "shifts": None}),
-        "tuning": _record("tuning", tuning, holdout_stages=None, losses=()),
+        "tuning": _record("tuning", tuning, upper=1.0, holdout_stages=None, losses=()),
         "seen": _record("seen", seen),
         "curves": _record("curves", old["curves"], holdout_loss=None),
         "report": _record("report", old["report"]),

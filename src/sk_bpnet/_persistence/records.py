@@ -65,7 +65,7 @@ _RECORDS: dict[str, tuple[type, str]] = {
     "seen": (Seen, "n_rows group_totals troubled_rows order warned_of_order"),
     "curves": (Curves, "loss learning_rate validation_loss holdout_loss"),
     "report": (Report, "n_iter stop_reason best_iter l2"),
-    "tuning": (Tuning, "strength shares holdout_stages losses"),
+    "tuning": (Tuning, "strength shares upper holdout_stages losses"),
 }
 _NAMES = {kind: name for name, (kind, _) in _RECORDS.items()}
 

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from .._kernels.records import Rule
 from .._parameters.settings import Settings
 
-EPOCHS, UNSTEERED_EPOCHS = 10, 45  # at least where held-out rows can ask for more, and elsewhere
-HOLDOUT_STAGES, LONGEST = 5, 5
+NARROW_UNITS = 16
+_SHORT_EPOCHS, _USUAL_EPOCHS = 10, 45
+_LONGEST = 5  # times the short length
+HOLDOUT_STAGES = 5
 STAGES_PER_HOLDOUT_STAGE = 1.8  # the others train on all rows
-GAIN = 0.01  # by which the held-out loss must still fall for training to go on
-STEPS = 900  # what a small table needs, however few epochs that is
+_GAIN = 0.01  # by which the held-out loss must still fall for training to go on
+_STEPS = 900  # what a small table needs, however few epochs that is
 _AFFORDABLE = 2e11  # rows times work per row times epochs: some seconds
 # With more weights than _STEP_WORK / _STEPS, a small table is learned in fewer steps.
 _STEP_WORK, _FEWEST_STEPS = 2e8, 100
@@ -20,8 +22,6 @@ FEWEST_HELD, _ENOUGH_HELD = 10, 200
 # Telling useful inputs from idle ones begins at this many rows per column, and is sure at four
 # times as many.
 _ROWS_TO_SHARE = 5
-BATCH_STEPS = 256
-NARROW_UNITS = 16
 
 
 def batch_rows(settings: Settings, n_rows: int, is_sparse: bool) -> int:
@@ -33,9 +33,9 @@ def batch_rows(settings: Settings, n_rows: int, is_sparse: bool) -> int:
         return n_rows
     if settings.batch_size != "auto":
         return min(n_rows, settings.batch_size)
-    fewest_steps = 16 if is_sparse else BATCH_STEPS
+    fewest_steps = 16 if is_sparse else 256
     size = next((size for size in (32, 64) if n_rows <= fewest_steps * size), 128)
-    return min(n_rows, size if n_rows <= BATCH_STEPS * 128 else 256)
+    return min(n_rows, size if n_rows <= 256 * 128 else 256)
 
 
 class Lengths(NamedTuple):
@@ -58,8 +58,8 @@ def lengths(
         for_steps = evidence_per_row * min(steps, affordable_steps) * epochs_per_step
         return math.ceil(max(min(epochs, affordable_epochs), for_steps))
 
-    longest = length(LONGEST * EPOCHS, LONGEST * STEPS)
-    return Lengths(length(EPOCHS, STEPS), length(UNSTEERED_EPOCHS, STEPS), longest)
+    longest = length(_LONGEST * _SHORT_EPOCHS, _LONGEST * _STEPS)
+    return Lengths(length(_SHORT_EPOCHS, _STEPS), length(_USUAL_EPOCHS, _STEPS), longest)
 
 
 def staged_epochs(stage_epochs: int, holdout_stages: int) -> int:
@@ -70,7 +70,7 @@ def staged_epochs(stage_epochs: int, holdout_stages: int) -> int:
 def holdout_stages_after(losses: tuple[float, ...], stage: int) -> int:
     """Return a third more stages if the last third still lowered the held-out loss."""
     earlier = losses[: len(losses) * 2 // 3]
-    return stage + stage // 3 if earlier and losses[-1] < (1 - GAIN) * min(earlier) else stage
+    return stage + stage // 3 if earlier and losses[-1] < (1 - _GAIN) * min(earlier) else stage
 
 
 def enough_rows(evidence_per_row: int) -> float:

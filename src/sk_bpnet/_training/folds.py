@@ -8,8 +8,8 @@ from .._encoding.level_means import N_FOLDS
 from .._typing import Array
 
 N_HOLDOUTS = 5  # a member holds out every fifth fold
-TIME_BLOCKS = 20
-_FEWEST_TIMES = 2 * TIME_BLOCKS  # fewer would give blocks of very different sizes
+_TIME_BLOCKS = 20
+_FEWEST_TIMES = 2 * _TIME_BLOCKS  # fewer would give blocks of very different sizes
 
 
 class Folds(NamedTuple):
@@ -39,7 +39,7 @@ def deal(groups: Array, strata: Array, times: Array | None, seed: int) -> Folds:
     numbers = np.empty(count, np.int8)
     shuffled = np.random.default_rng(seed).permuted(runs.reshape(-1, 2, N_HOLDOUTS), axis=2)
     numbers[own.argsort(kind="stable")] = shuffled.ravel()[:count]
-    if times is not None and TIME_BLOCKS:
+    if times is not None:
         _by_time(numbers, times[firsts])
     return Folds(groups, numbers[groups], (np.bincount(own) >= N_HOLDOUTS)[own][groups])
 
@@ -54,8 +54,8 @@ def _by_time(numbers: Array, times: Array) -> None:
     known = ~np.isnan(times)
     ordered = np.sort(times[known])
     if np.count_nonzero(np.diff(ordered)) >= _FEWEST_TIMES:
-        edges = ordered[np.arange(1, TIME_BLOCKS) * len(ordered) // TIME_BLOCKS]
-        numbers[known] = (TIME_BLOCKS - 1 - edges.searchsorted(times[known], "right")) % N_FOLDS
+        edges = ordered[np.arange(1, _TIME_BLOCKS) * len(ordered) // _TIME_BLOCKS]
+        numbers[known] = (_TIME_BLOCKS - 1 - edges.searchsorted(times[known], "right")) % N_FOLDS
 
 
 def in_order_of_appearance(labels: Array) -> Array:

@@ -14,10 +14,12 @@ from .._typing import Array
 from .job import Job, Stages
 from .member import Member
 
-MOST_SCORED = 4000  # of a member's held-out rows, since more would add little
+_MOST_SCORED = 4000  # of a member's held-out rows, since more would add little
 _WILD = 3  # an error, in standard deviations of the target, that no one row may exceed
 _LINKS = {records.SIGMOID: expit, records.SOFTMAX: partial(softmax, axis=1), records.EXP: np.exp}
-SURE = 4000
+# The penalty's steps were fitted to one network's held-out rows. Further members make the score
+# steadier, but add to its certainty only up to so many rows.
+_POOLED_ROWS = 200
 
 
 class HoldoutScore(NamedTuple):
@@ -40,7 +42,7 @@ class Holdout:
             held = [np.flatnonzero(stages.folds.held_by(k)) for k in range(n_members)]
         else:
             held = [np.arange(len(samples))] * n_members
-        held = [own[:: len(own) // MOST_SCORED + 1] for own in held]
+        held = [own[:: len(own) // _MOST_SCORED + 1] for own in held]
         self._rows, pooled = [samples[own] for own in held], np.concatenate(held)
         groups = stages.folds.groups[pooled] if stages.folds else pooled
         self._groups = np.unique(groups, return_inverse=True)[1]
@@ -59,10 +61,10 @@ class Holdout:
         centred = sums - _mean(sums, shares)
         slopes = shares * ((deltas / weights[:, None]).clip(-_WILD, _WILD) * centred).sum(axis=1)
         n_rows = 1 / float(np.square(np.bincount(self._groups, shares)).sum())
+        certainty = min(1, max(1 / self._n_members, _POOLED_ROWS / n_rows))
         return HoldoutScore(
             loss / float(weights.mean()),
-            _standard_errors(np.bincount(self._groups, slopes))
-            * math.sqrt(min(1, max(1 / self._n_members, 200 / n_rows), SURE / n_rows)),
+            _standard_errors(np.bincount(self._groups, slopes)) * math.sqrt(certainty),
             *_noise_and_spread(self._layout, self._data, rows, sums, shares),
             n_rows,
         )

@@ -14,7 +14,9 @@ from .._typing import Array
 from .defaults import start_strength
 from .job import Committee, Job, State, Tuning
 
-OUT, BIN, FIRST, B1, B2 = 2, 0.4, 1.0, 1 / 2, 1 / 4
+# Large random weights on bins are a rough curve, which a weak penalty never wipes out.
+_BIN_SIZE = 0.4
+_UPPER_PENALTY = 0.5  # of the first layer's, where it is tuned
 _SIGMOID_GAIN = 4  # with small start weights a sigmoid is linear, and finds no curve to follow
 
 
@@ -22,15 +24,17 @@ def new_committees(settings: Settings, job: Job, n_members: int, seed: int) -> I
     """Yield one for each of ``n_init``."""
     rng, hidden_sizes = np.random.default_rng(seed), tuple(job.layout.sizes[1:-1].tolist())
     tuning = Tuning(start_strength(settings.activation)) if settings.l2 == "auto" else Tuning()
+    if job.stages:
+        tuning = tuning._replace(upper=_UPPER_PENALTY)
 
     def member() -> State:
         weights = _start_weights(
             job.layout, settings.init, settings.dtype, rng, min(job.input_size, 1)
         )
-        if job.is_bin is not None and settings.init == "fan_in" and BIN != 1:
+        if job.is_bin is not None and settings.init == "fan_in":
             W = layers_of(job.layout, weights)[0][:-1]
-            sizes = np.where(job.is_bin, BIN, 1.0)
-            W *= (FIRST * sizes / np.sqrt(np.mean(sizes**2)))[:, None]
+            sizes = np.where(job.is_bin, _BIN_SIZE, 1.0)
+            W *= (sizes / np.sqrt(np.mean(sizes**2)))[:, None]
         return State.starting_at(weights, int(rng.integers(2**62)))
 
     for _ in range(settings.n_init):
@@ -63,8 +67,8 @@ def _scale_to_fan_in(layers: list[Array], input_scale: float, gain: float) -> No
         layer[:-1] *= gain * (3 / max(fan_in, fan_out / 16)) ** 0.5
         # The first layer's biases spread its kinks over the data, and the later ones keep
         # ReLU units alive. Neither may drown small inputs.
-        layer[-1] = input_scale * (layer[-1] * B1 if layer is hidden[0] else B2)
-    output[:-1] *= (OUT / len(output[:-1])) ** 0.5
+        layer[-1] = input_scale * (layer[-1] / 2 if layer is hidden[0] else 1 / 4)
+    output[:-1] *= (6 / len(output[:-1])) ** 0.5
     output[-1] = 0
 
 

@@ -36,6 +36,7 @@ class Tuning(NamedTuple):
 
     strength: float = 1.0  # a factor on the penalty's formula
     shares: Array | None = None  # a factor on that for each input's weights
+    upper: float = 1.0  # a factor on that above the first layer
     holdout_stages: int | None = None  # that hold rows out, once it differs from the fewest
     losses: tuple[float, ...] = ()  # theirs after each of those stages
 

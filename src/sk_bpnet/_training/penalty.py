@@ -17,19 +17,16 @@ from .job import Job, Stages, Tuning
 
 # A score changes log2 of the strength by this much for each standard error of overconfidence, up
 # to a limit, and by this share of the way to what the noise suggests.
-PER_STANDARD_ERROR, LARGEST_STEP, PULL = 0.6, 1.3, 0.4
-WEAKEST, STRONGEST = 1 / 50, 24  # against the start
+_PER_STANDARD_ERROR, _LARGEST_STEP, _PULL = 0.6, 1.3, 0.4
+_WEAKEST, _STRONGEST = 1 / 50, 24  # against the start
 # Early on there is time to undo a mistake, so starved outputs get a far larger step.
 _EARLY_STAGES, _RESCUE_STEP = 2, 3.9
 _FLAT = 0.002  # outputs with less than this share of the targets' variance have been starved
 _LARGEST_DECAY = 0.5  # a step must not overshoot zero
 # An input's share goes as this power of its weights' squared norm; -1/2 would be the group lasso.
-SHARE_POWER = -0.4
+_SHARE_POWER = -0.4
 _SMALLEST_NORM = 0.01  # of the mean, so that a faded input can come back
-TYPICAL = 2.0
-FINAL = 1.0
-OWN = OWN_BIN = 0.5
-UPPER = 0.5
+_OWN_NORM = 0.5  # the part of that norm which is the input's own; the rest is its column's mean
 
 
 def decay_spans(job: Job, tuning: Tuning) -> Penalty:
@@ -41,7 +38,7 @@ def decay_spans(job: Job, tuning: Tuning) -> Penalty:
     bounds, decays, shares = list[int](), list[float](), np.empty(0)
     for start, size, stride in zip(starts, sizes, strides, strict=False):
         bounds += [start, start + size * stride]
-        decays += [decay * (UPPER if decays and job.stages else 1), 0.0]
+        decays += [decay * (tuning.upper if decays else 1), 0.0]
     if tuning.shares is not None and decay:
         shares = np.minimum(tuning.shares, _LARGEST_DECAY / decay).repeat(strides[0])
     return Penalty(
@@ -55,16 +52,16 @@ def strength_after(
     """Return the strength to follow stage number ``stage``, counted from 1."""
     relative = strength / stages.start
     relative *= 2 ** _step(score, relative, stage, stages)
-    strength = stages.start * min(max(relative, WEAKEST), STRONGEST)
+    strength = stages.start * min(max(relative, _WEAKEST), _STRONGEST)
     return min(strength, _LARGEST_DECAY / decay) if decay else strength
 
 
 def _step(score: HoldoutScore, strength: float, stage: int, stages: Stages) -> float:
     """Return the change in log2 of the strength."""
     if score.spread < _FLAT:
-        return -_RESCUE_STEP if stage <= _EARLY_STAGES else -LARGEST_STEP
-    step = min(max(PER_STANDARD_ERROR * score.overconfidence, -LARGEST_STEP), LARGEST_STEP)
-    step += PULL * math.log2(_usual_strength(score.noise, stages.least_noise) / strength)
+        return -_RESCUE_STEP if stage <= _EARLY_STAGES else -_LARGEST_STEP
+    step = min(max(_PER_STANDARD_ERROR * score.overconfidence, -_LARGEST_STEP), _LARGEST_STEP)
+    step += _PULL * math.log2(_usual_strength(score.noise, stages.least_noise) / strength)
     # A few rows say little, above all when they are all right by luck. So it takes more of them
     # to weaken the penalty than to raise it.
     trust = min(1.0, score.n_rows / stages.enough_rows)
@@ -77,7 +74,7 @@ def _usual_strength(noise: float, least_noise: float) -> float:
     It follows the noise's standard deviation, and climbs further as the signal vanishes.
     """
     deviation, signal = math.sqrt(noise + least_noise), 1.02 - noise
-    return TYPICAL * deviation / math.pow(signal, 0.3)
+    return 2 * deviation / math.pow(signal, 0.3)
 
 
 def input_shares(layout: Layout, members: list[Array], stages: Stages) -> Array | None:
@@ -88,8 +85,7 @@ def input_shares(layout: Layout, members: list[Array], stages: Stages) -> Array 
     norms = np.array([np.einsum("ij,ij->i", W, W) for W in firsts], np.float64).sum(axis=0)
     if (kindred := stages.kindred) is not None:
         pooled = np.bincount(kindred, norms)[kindred] / np.bincount(kindred)[kindred]
-        own = np.where(kindred % 2, OWN_BIN, OWN)
-        norms = own * norms + (1 - own) * pooled
+        norms = _OWN_NORM * norms + (1 - _OWN_NORM) * pooled
     norms = norms / (norms.mean() or 1) + _SMALLEST_NORM
-    shares: Array = norms ** (SHARE_POWER * stages.sharing)
+    shares: Array = norms ** (_SHARE_POWER * stages.sharing)
     return np.asarray(shares * (norms.sum() / (norms * shares).sum()))

@@ -11,18 +11,19 @@ import numpy as np
 from .._kernels.records import DenseInputs
 from .._parameters.settings import Settings
 from . import plan
+from .defaults import NARROW_UNITS
 from .initialization import new_committees
 from .job import Shape
 from .preparation import Sampled, Setup
 from .trainer import train
 
-NARROW, MEDIUM, WIDE = Shape((16, 16), 4), Shape((32, 32), 4), Shape((96, 64), 2)
+_NARROW, _MEDIUM, _WIDE = Shape((NARROW_UNITS,) * 2, 4), Shape((32, 32), 4), Shape((96, 64), 2)
 # For rows that give no pilot: sparse ones, whose steps cost mostly their update, and streams.
-LONE = Shape((128, 80), 1)
-MANY_OUTPUTS, FEW_ROWS = 7, 2000
-SMALL = NARROW
-PILOT, PILOT_STAGES, PILOT_SAMPLES = Shape((16, 16), 2), 3, 2**14
-STILL_FALLING = 0.08  # the share of the held-out loss that goes after the pilot's first stage
+_LONE = Shape((128, 80), 1)
+_MANY_OUTPUTS = 7
+_FEW_ROWS = 2000  # on fewer, width loses as often as it wins
+_PILOT, _PILOT_STAGES, _PILOT_SAMPLES = _NARROW._replace(n_networks=2), 3, 2**14
+_STILL_FALLING = 0.08  # the share of the held-out loss that goes after the pilot's first stage
 # The pilot has its own settings, so that the candidates of a search all get the same shape.
 _PILOT_SETTINGS: dict[str, Any] = {
     "activation": "relu",
@@ -58,19 +59,19 @@ def shape_for(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
 
 def _automatic(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
     if rows is None or not isinstance(rows.features, DenseInputs):
-        return LONE
-    has_many_outputs = setup.head.n_outputs >= MANY_OUTPUTS
-    if rows.evidence < FEW_ROWS and not has_many_outputs:
-        return SMALL
+        return _LONE
+    has_many_outputs = setup.head.n_outputs >= _MANY_OUTPUTS
+    if rows.evidence < _FEW_ROWS and not has_many_outputs:
+        return _NARROW
     if not _learns_on(settings, setup, _thinned(rows, rows.features)):
-        return NARROW
-    return WIDE if has_many_outputs else MEDIUM
+        return _NARROW
+    return _WIDE if has_many_outputs else _MEDIUM
 
 
 def _thinned(rows: Sampled, features: DenseInputs) -> Sampled:
     """Return a copy of some samples."""
     assert rows.folds
-    step = -(-len(rows.samples) // PILOT_SAMPLES)
+    step = -(-len(rows.samples) // _PILOT_SAMPLES)
     positions = np.arange(0, len(rows.samples), step)
     own, order = rows.samples[positions], np.arange(len(positions))
     parts = features._replace(values=features.values[own]), rows.targets[own], rows.weights[own]
@@ -80,11 +81,11 @@ def _thinned(rows: Sampled, features: DenseInputs) -> Sampled:
 def _learns_on(settings: Settings, setup: Setup, rows: Sampled) -> bool:
     """Tell whether the held-out loss of narrow networks still falls fast after a first stage."""
     settings = settings._replace(**_PILOT_SETTINGS)
-    setup = plan.with_inputs(settings, setup, rows, PILOT)
-    job = plan.table_job(settings, setup, rows, PILOT, None)
+    setup = plan.with_inputs(settings, setup, rows, _PILOT)
+    job = plan.table_job(settings, setup, rows, _PILOT, None)
     if not (job.stages and job.stages.fewest):
         return False
-    start = next(new_committees(settings, job, PILOT.n_networks, setup.seed))
-    result = train(job._replace(max_epochs=PILOT_STAGES * job.stages.epochs), start)
+    start = next(new_committees(settings, job, _PILOT.n_networks, setup.seed))
+    result = train(job._replace(max_epochs=_PILOT_STAGES * job.stages.epochs), start)
     losses = result.committee.tuning.losses
-    return losses[-1] < (1 - STILL_FALLING) * losses[0]
+    return losses[-1] < (1 - _STILL_FALLING) * losses[0]

@@ -200,8 +200,6 @@ class _Training:
                 if stage == planned:
                     planned = min(defaults.holdout_stages_after(losses, stage), stages.most)
                 tuning = tuning._replace(losses=losses, holdout_stages=planned)
-                if stage == planned:
-                    tuning = tuning._replace(strength=strength * penalty.FINAL)
         shares = penalty.input_shares(job.layout, [m.model for m in self.members], stages)
         self.tuning = tuning._replace(shares=shares)
 

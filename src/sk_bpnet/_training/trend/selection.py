@@ -17,7 +17,7 @@ _LEAST_EVIDENCE = 8  # twice the logarithm of the held-out rows' likelihood rati
 # A line that is only a rough guide leaves the network a harder task. So lines must explain some
 # multiple of the variance of the noise, plus one of the curves'. All columns get theirs if
 # together they are as good as straight, or leave little noise.
-_TOGETHER = (2, 100), (20, 1)
+_TOGETHER = (2, 300), (20, 1)
 # Otherwise a column must earn its own. One that is evenly spread, as time is, needs less, since
 # new rows will go past its end; and one with a long tail gets none.
 _ALONE, _ALONE_IF_EVEN = (0.1, 30), (0.03, 2)
