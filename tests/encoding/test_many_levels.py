@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pytest
+from sklearn.metrics import r2_score
 
 from sk_bpnet import BPRegressor
 
@@ -20,3 +22,23 @@ def later_score(X, y):
 
 def test_a_large_category_may_be_the_only_column():
     assert later_score(*shops(200)) > 0.88
+
+
+@pytest.mark.parametrize("n_levels", [70, 80])
+def test_a_few_levels_more_than_flags_are_learned_too(n_levels):
+    X, y = shops(n_levels)
+    best = r2_score(y, pd.Series(y).groupby(X["shop"]).transform("mean"))
+    assert later_score(X, y) > best - 0.02
+
+
+def test_a_level_keeps_its_signal_beside_a_date_of_its_own():
+    X, y = shops(200)
+    days = np.random.default_rng(1).integers(900, size=200)[X["shop"].factorize()[0]]
+    assert later_score(X.assign(opened=np.datetime64("2020-01-01") + days), y) > 0.88
+
+
+def test_a_small_category_decides_together_with_a_large_one():
+    rng = np.random.default_rng(0)
+    month, shop = rng.integers(6, size=4000), rng.integers(80, size=4000)
+    X = pd.DataFrame({"month": month, "shop": shop}).astype("category")
+    assert later_score(X, rng.normal(size=(6, 80))[month, shop] + 0.3 * rng.normal(size=4000)) > 0.8
