@@ -125,5 +125,6 @@ def test_small_probabilities_keep_their_digits_and_are_never_zero(y, loss, dtype
 
 def test_a_calibrated_probability_is_never_zero():
     rows = np.float32(X)
-    model = CalibratedClassifierCV(small(squash=None, encoding="plain"), cv=2).fit(rows, NOISY)
+    model = CalibratedClassifierCV(small(squash=None, encoding="plain"), cv=3).fit(rows, NOISY)
+    # Two members that are each sure could tie, and rounding would then pick the label.
     assert assert_same_answers(model, rows * 1000)[1].min() > 0
