@@ -17,13 +17,14 @@ import warnings
 from pathlib import Path
 
 from compare import compare, seeds
+from effects import effects
 from intervals import intervals
 from machine import describe
 from real_sizes import large, tabarena
 from splits import edges, proben1, text
 from tuning import tuning
 
-PARTS = tabarena, large, compare, seeds, intervals, tuning, text, proben1, edges
+PARTS = tabarena, large, compare, seeds, intervals, effects, tuning, text, proben1, edges
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in PARTS}

@@ -25,7 +25,7 @@ def _row(name, peer, own, theirs):
 def _against_onnxruntime():
     X, y = synthetic(200_000, 48, 5)
     X = X.astype(np.float32)
-    model = BPClassifier(encoding="plain", max_iter=3).fit(X[:5000], y[:5000])
+    model = BPClassifier((128, 80), encoding="plain", max_iter=3).fit(X[:5000], y[:5000])
     run = partial(session_for(model).run, None)
     assert np.allclose(run({"X": X[:99]})[0], model.predict_proba(X[:99]), atol=1e-4)
     for n_rows in (1, 2000, 200_000):
@@ -56,9 +56,22 @@ def _against_mlp():
                 yield _row(f"{n_rows:,} × {X.shape[1]:,} {kind}, `{encoding}`", "MLP", *tasks)
 
 
+def _default_committee():
+    X, y = synthetic(200_000, 48, 5)
+    models = (
+        BPClassifier(max_iter=3, random_state=0),
+        pair((128, 80), "relu", 200, 3, {}, STABLE)[1],
+    )
+    models = [model.fit(X[:5000], y[:5000]) for model in models]
+    for n_rows in 1, 200_000:
+        tasks = [partial(model.predict_proba, X[:n_rows]) for model in models]
+        yield _row(f"{n_rows:,} × 48 array, the default committee", "MLP", *tasks)
+
+
 def predict():
     header = "`predict_proba`", "peer", "ms: ours / peer", "times faster"
-    print_table(header, (row for rows in (_against_onnxruntime, _against_mlp) for row in rows()))
+    parts = _against_onnxruntime, _against_mlp, _default_committee
+    print_table(header, (row for rows in parts for row in rows()))
 
 
 def frames():

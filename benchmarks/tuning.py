@@ -14,11 +14,10 @@ MCS, ALPHAS = [0, 0.5, 0.8, 0.9, 0.99], [0.1, 0.3, 1, 3]
 CHANGES = [
     {"random_state": 1},  # the noise, against which to read the others
     {"l2": 0},
-    {"l2": 0.3},
-    {"l2": 1},
     {"l2": 3},
     {"dropout": 0.1},
-    {"hidden_layer_sizes": (256, 160)},
+    {"n_networks": 8},
+    {"hidden_layer_sizes": (128, 80)},
     {"early_stopping": True},
     {"momentum": "classic", "alpha": 0.2},
     {"momentum": "nesterov", "alpha": 0.2},

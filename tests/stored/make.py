@@ -22,7 +22,7 @@ def answers(model, X):
 
 
 def case(estimator, form, cells, y, **params):
-    params |= {"hidden_layer_sizes": (6, 5), "max_iter": 12, "random_state": 0}
+    params = {"hidden_layer_sizes": (6, 5), "max_iter": 12, "random_state": 0} | params
     X = FORMS[form](cells)
     model = estimator(**params).fit(X, y)
     stored = {"model": pickle.dumps(model), "params": params, "form": form, "X": cells, "y": y}
@@ -41,7 +41,18 @@ def cases():
     }
     thin = (x * (rng.random((n, 3)) < [1, 0.3, 0.1])).tolist()
     labels, amounts = np.digitize(x[:, 0], [-0.5, 0.5]).tolist(), np.exp(x[:, :2])
+    shop, item = rng.integers(80, size=n), rng.integers(3, size=n)
+    shops = {
+        "shop": [f"s{k}" for k in shop],
+        "item": [f"i{k}" for k in item],
+        "x": x[:, 0].tolist(),
+    }
+    sales = (rng.normal(size=80)[shop] + 10 * x[:, 0]).tolist()
+    auto = {"hidden_layer_sizes": "auto", "n_networks": 2}
     return {
+        "committee": case(BPClassifier, "frame", shops, (shop % 2).tolist(), n_networks=2),
+        "trend": case(BPRegressor, "frame", shops, sales, **auto),
+        "quantiles": case(BPRegressor, "array", thin, sales, loss="quantile", quantile=[0.1, 0.9]),
         "frame": case(BPClassifier, "frame", raw, labels),
         "sparse": case(BPClassifier, "sparse", thin, labels, momentum="nesterov", alpha=0.1),
         "regressor": case(BPRegressor, "frame", raw, amounts.tolist()),

@@ -1,0 +1,55 @@
+"""Measure what each part of the automatic rules gives, by taking it out."""
+
+import warnings
+from contextlib import ExitStack
+from unittest.mock import patch
+
+import elo
+import models
+import pandas as pd
+import tables
+from joblib import Parallel, delayed
+from machine import print_table
+from protocol import SHIFT, geometric_mean
+from real_sizes import score
+
+# Parameters, and values to put in place of the package's own.
+CHANGES = {
+    "nothing": ({}, {}),
+    "one network": ({"n_networks": 1}, {}),
+    "always narrow": ({}, {"_training.shape._STILL_FALLING": 1}),
+    "a length that is never extended": ({}, {"_training.defaults._GAIN": 1}),
+    "a penalty that is never revised": ({}, {"_training.penalty._step": lambda *_: 0}),
+    "no bins": ({}, {"_encoding.bins._MOST_BINS": 0}),
+    "no level means": ({}, {"_encoding.level_means.candidates": lambda _: []}),
+    "no blocks of time": ({}, {"_training.folds._FEWEST_TIMES": float("inf")}),
+}
+
+
+def effects(folder, out):
+    published = pd.read_csv(folder / "tabarena" / "published.csv", index_col="dataset")
+    found = Parallel(2)(delayed(_scores)(folder, *change) for change in CHANGES.values())
+
+    def row(name, own):
+        losses = (own["large"].loss + SHIFT) / (found[0]["large"].loss + SHIFT)
+        rating = elo.rating(own["tabarena"].raw, errors=published)
+        worst = f"{losses.max() - 1:+.0%} ({losses.idxmax()})" if losses.max() > 1 else ""
+        return name, f"{rating:.0f}", f"{geometric_mean(losses) - 1:+.1%}", worst
+
+    header = "change", "TabArena Elo", "mean loss on `large`", "its worst table"
+    print_table(header, map(row, CHANGES, found))
+
+
+def _scores(folder, params, patches):
+    with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
+        for name, value in patches.items():
+            stack.enter_context(patch(f"sk_bpnet.{name}", value))
+        return {suite: _suite(folder / suite, params) for suite in ("tabarena", "large")}
+
+
+def _suite(folder, params):
+    rows = {}
+    for name, table in tables.with_splits(folder):
+        loss, _, unit = score(models.ours(table.kind).set_params(**params), table)
+        rows[name] = {"raw": loss, "loss": loss / unit}
+    return pd.DataFrame(rows).T
