@@ -42,7 +42,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
     quantile : float in (0, 1), sequence of such floats or None, default=None
         What ``loss="quantile"`` predicts; other losses ignore it. A sequence needs a single
         target, and gives a column of predictions for each quantile. They never cross.
-    max_grad_norm : float or None, default=0.4
+    max_grad_norm : float or None, default=0.25
         Shorten a batch's mean gradient to this norm.
 
     Attributes
@@ -96,7 +96,7 @@ class BPRegressor(RegressorMixin, BaseNetwork):  # type: ignore[misc]
         categorical_features: ArrayLike | None = "from_dtype",
         standardize: bool = True,
         squash: float | None = 4.0,
-        max_grad_norm: float | None = 0.4,
+        max_grad_norm: float | None = 0.25,
         full_step_rows: int = 32,
         warmup_steps: int = 10,
         average_steps: int = 500,

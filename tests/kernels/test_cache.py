@@ -13,7 +13,7 @@ from helpers import run_python
 
 import sk_bpnet
 from sk_bpnet import _parallel
-from sk_bpnet._kernels import jit
+from sk_bpnet._kernels import jit, linking
 
 CALLER = """
 from .callee import factor
@@ -45,6 +45,7 @@ def toy(tmp_path):
         "_typing": "Array = object",
         "_parallel": inspect.getsource(_parallel),
         "jit": inspect.getsource(jit).replace("from .._parallel", "from ._parallel"),
+        "linking": inspect.getsource(linking),
         "caller": CALLER,
         "callee": CALLEE.format(2),
     }
@@ -139,3 +140,22 @@ def test_without_the_jit_it_imports_and_refuses_to_fit_by_name():
     """
     said = run_python(script, NUMBA_DISABLE_JIT=1).splitlines()
     assert ["NUMBA_DISABLE_JIT" in line for line in said] == [True] * 3
+
+
+def test_other_compiled_code_can_share_a_helper_with_a_kernel():
+    code = """
+        import numpy as np
+        from numba import njit
+        from sk_bpnet._kernels.jit import kernel
+        from sk_bpnet._kernels.simd.matmul import product
+
+        def twice(a, out):
+            product(a, a, out, np.False_, 0.0)
+            product(a, a, out, np.True_, 0.0)
+
+        a, out = np.ones((2, 16, 32), np.float32)[:, :, :16]
+        for compiler in kernel, njit:
+            compiler(twice)(a, out)
+            print(out[0, 0])
+    """
+    assert run_python(code).split() == ["32.0", "32.0"]

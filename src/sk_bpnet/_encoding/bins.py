@@ -15,7 +15,7 @@ _EVIDENCE_PER_BIN = 4  # which lets sixty points show a few waves
 _WEIGHTS = 32_000
 _FEWEST_AFFORDED = 4  # with less for each column, the work would multiply for little
 _SIZE = 4.0  # the length of the vector that a column's bins climb together
-# For each column and class. With less evidence, bins of that size would be learned by heart.
+# For each column, and more with many classes. With less, such bins would be learned by heart.
 _EVIDENCE_FOR_FULL_SIZE = 96
 _NARROWEST = 1e-3  # a steeper bin would magnify the rounding of float32 values
 _SAMPLES = 2**15  # enough to place the knots
@@ -40,7 +40,7 @@ def plan_bins(
     if not len(columns) or afforded < _FEWEST_AFFORDED or n_bins < 2:
         return {}
     knots, masses = _knots(scaled, samples[:: -(-len(samples) // _SAMPLES)], columns, n_bins)
-    wanted = _EVIDENCE_FOR_FULL_SIZE * n_classes * len(columns)
+    wanted = _EVIDENCE_FOR_FULL_SIZE * n_classes ** (2 / 3) * len(columns)
     size = _SIZE * math.sqrt(min(1, evidence / wanted))
     found = {j: _bins(knots[k], masses[k], size) for k, j in enumerate(columns.tolist())}
     return {j: bins for j, bins in found.items() if bins}

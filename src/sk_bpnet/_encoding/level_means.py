@@ -109,7 +109,7 @@ def cross_fitted(
 ) -> tuple[LevelMeans, Array]:
     """Learn the values, and return also the samples' features, each without its own fold.
 
-    With ``may_drop``, means that predict no better than chance are left out.
+    With ``may_drop``, means that predict no better than chance are left out, and then such a count.
     """
     levels, n_rows = means.keys(codes), means.n_levels[0] + 2
     if is_pair := len(means.features) > 1:
@@ -124,6 +124,8 @@ def cross_fitted(
     )
     if may_drop:
         means = means._replace(has_means=_beats_chance(own[:-1], weighted[:-1]))
+        if not (means.has_means or _follows(own[-1], weighted[:-1])):
+            return means, np.empty(0)
     own[:, np.random.default_rng(sum(means.features)).random(len(levels)) < _HIDDEN] = 0
     kept = slice(0 if means.has_means else -1, -1 if is_pair else None)
     centres, spreads = own[kept].mean(axis=1), own[kept].std(axis=1) + 1e-6
@@ -157,3 +159,9 @@ def _beats_chance(means: Array, targets: Array) -> bool:
     agreement = (means * targets).sum(axis=0)
     # Each pair of rows of a level counts twice, once from each side.
     return bool(agreement.sum() > _STANDARD_ERRORS * np.sqrt(2 * np.square(agreement).sum()))
+
+
+def _follows(counts: Array, targets: Array) -> bool:
+    agreement = (counts - counts.mean()) * targets
+    squares = agreement.sum(axis=1) ** 2 / np.maximum(np.square(agreement).sum(axis=1), 1e-300)
+    return bool(squares.sum() > len(squares) + 2 * _STANDARD_ERRORS * np.sqrt(2 * len(squares)))

@@ -1,4 +1,4 @@
-"""Epochs, and what is judged after each."""
+"""Epochs, and what is watched after each."""
 
 from typing import cast
 

@@ -42,14 +42,14 @@ def _scaled_in(tile: Tile, inputs: DenseInputs | RawInputs, layout: Layout, n_ro
 def _expand(scaled: Array, sources: Array, shapes: Array, units: Array) -> None:
     """Give each input its value: a level's flag or a ramp, and its own where the cell is NaN."""
     for i in range(len(sources)):
-        low, high, gap = shapes[i, LOW], shapes[i, HIGH], shapes[i, MISSING]
+        low, high, missing = shapes[i, LOW], shapes[i, HIGH], shapes[i, MISSING]
         slope, shift, is_level = shapes[i, SLOPE], shapes[i, SHIFT], shapes[i, IS_LEVEL]
         source = sources[i]
         for b in range(0, units.shape[1], lane_count(units)):
             x = load(scaled, (source, b))
             clipped = between(x, low, high)
             own = where(x == clipped, 1, 0) if is_level else clipped
-            store(units, (i, b), where(x == x, own * slope + shift, gap))
+            store(units, (i, b), where(x == x, own * slope + shift, missing))
 
 
 @viewer

@@ -24,7 +24,9 @@ class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
-                function.linkage = Linkage.internal  # so its unused arguments can go
+                # So its unused arguments can go. An internal one would leave a symbol, to which
+                # other compiled code in the process could be linked with the full arguments.
+                function.linkage = Linkage.private
         super()._optimize_final_module()
 
 

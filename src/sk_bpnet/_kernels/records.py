@@ -152,7 +152,7 @@ class Penalty(NamedTuple):
 
 
 class Watch(NamedTuple):
-    """What is judged after each epoch. A negative goal is none."""
+    """What is watched after each epoch. A negative goal is none."""
 
     adaptive: bool
     max_rate_factor: float

@@ -27,7 +27,7 @@ _FULL_GAIN_VARIATION = 0.5
 _LEAST_TRAINING_GAIN = 0.01
 _LARGEST_LOG = np.log(INPUT_BOUND)
 # A larger scaled target would have its batch's gradient clipped, and so count for too little.
-_LARGEST_PULL, _MOST_VISITS = 3, 1000
+_LARGEST_PULL, _MOST_PARTS = 3, 1000
 # In a stream, a target moves the scale as if it were at most this many times as far from the mean
 # as the earlier ones, or as most of its chunk, which takes a few rows to tell.
 _FARTHEST, _ROWS_TO_TELL = 20, 5
@@ -176,11 +176,11 @@ class Real(Head):
             return _ratio(values - self.centres, self.spreads)
         return np.asarray((values - self.statistics.mean) / self.statistics.scale)
 
-    def visits(self, targets: Array) -> Array:
+    def n_parts(self, targets: Array) -> Array:
         """Return into how many lighter samples each row is split, lest clipping mute it."""
         if self.quantile is not None:  # every error pulls alike
             return np.ones(len(targets))
-        return np.asarray(np.ceil(abs(targets).max(axis=1) / _LARGEST_PULL).clip(1, _MOST_VISITS))
+        return np.asarray(np.ceil(abs(targets).max(axis=1) / _LARGEST_PULL).clip(1, _MOST_PARTS))
 
     def encode(self, y: Array, used: Array, name: str) -> Array:
         targets = _ratio(self._columns(y, name) - self.centres, self.spreads)

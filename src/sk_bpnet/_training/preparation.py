@@ -48,7 +48,7 @@ class Sampled(NamedTuple):
     targets: Array
     weights: Array  # of one sample of each row
     samples: Array
-    given_order: Array  # the rows
+    given_order: Array  # the rows, if they are not to be shuffled
     folds: Folds | None = None
     evidence: float = 0.0  # the number of distinct rows
 
@@ -62,9 +62,8 @@ def sampled(settings: Settings, setup: Setup, table: Table) -> Sampled:
     keys = sampling.content_keys(features)
     samples = sampling.by_content(keys, table.targets, table.groups, repeats)
     weights = table.weights / np.maximum(repeats, 1)
-    rows = Sampled(
-        features, table.targets, weights, samples, repeats.nonzero()[0], None, len(samples)
-    )
+    given_order = samples[:0] if settings.shuffle else repeats.nonzero()[0]
+    rows = Sampled(features, table.targets, weights, samples, given_order, None, len(samples))
     if "auto" not in (settings.l2, settings.hidden_layer_sizes) and not isinstance(
         setup.encoder, TableEncoder
     ):
@@ -88,7 +87,7 @@ def _groups(encoder: Encoder, rows: Sampled, keys: Array, given: Array | None) -
     if isinstance(encoder, TableEncoder):
         is_category = encoder.schema.is_category
     copies = find_copies(scaled, is_category, rows.targets, rows.samples)
-    return np.arange(len(rows.samples)) if copies is None else copies
+    return np.arange(len(rows.samples), dtype=np.int32) if copies is None else copies
 
 
 def _times(encoder: Encoder, rows: Sampled) -> Array | None:
@@ -166,7 +165,7 @@ def epoch_of(rows: Sampled, head: Head, factors: Array, settings: Settings) -> E
 def _repeats(counts: Array, rows: Sampled, head: Head, settings: Settings) -> Array:
     repeats: Array = np.maximum(np.rint(counts), counts > 0)
     if settings.max_grad_norm and isinstance(head, Real):
-        repeats *= head.visits(rows.targets)[rows.samples]
+        repeats *= head.n_parts(rows.targets)[rows.samples]
     return repeats
 
 
