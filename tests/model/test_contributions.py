@@ -75,7 +75,8 @@ def test_a_columns_share_is_that_of_its_inputs_by_the_rescale_rule(raw, activati
     X, y = raw[0][:600], np.digitize(raw[1][:600].sum(axis=1), [1, 2])
     model = small(hidden_layer_sizes=hidden, activation=activation).fit(X, y)
     shares, (by_input, base) = assert_adds_up(model, X[:75]), reference(model, X[:75])
-    owned = np.array([[name.startswith(column) for column in X] for name in model.input_names_])
+    sides = [name.split(" with ") for name in model.input_names_]  # a pair has two
+    owned = np.array([[np.mean([s.startswith(c) for s in own]) for c in X] for own in sides])
     assert_array_equal(owned.sum(axis=1), 1)
     assert_allclose(shares[:, :-1], np.einsum("nik,ic->nck", by_input, owned), atol=3e-4)
     assert_allclose(shares[:, -1], np.tile(base, (75, 1)))

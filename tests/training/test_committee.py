@@ -80,7 +80,7 @@ def test_resuming_is_exact_across_the_stages(digits, params):
 @pytest.mark.parametrize("n_networks", [1, 2])
 @pytest.mark.parametrize("stop", [{"max_iter": 1}, {"sse_goal": 1e6}])
 def test_a_short_fit_learns_from_every_row(n_networks, stop):
-    X, y = noisy(60)
+    X, y = noisy(60)[0], np.arange(60.0) * 23 % 60
     model = small_regressor(n_networks=n_networks, **stop)
     before = clone(model).fit(X, y).predict(X)
     for i in range(60):  # each swap keeps the targets' scale, and some pairs are held out together

@@ -55,11 +55,11 @@ def test_a_pipeline_transforms_and_routes_the_validation_rows(iris):
     X, y = iris
     validation = {"X_val": X[1::2], "y_val": y[1::2], "sample_weight_val": np.arange(75.0)}
     with config_context(enable_metadata_routing=True):
-        network = small(early_stopping=True, standardize=False)
+        network = small(early_stopping=True, standardize=False, l2=1)
         network.set_fit_request(**dict.fromkeys(validation, True))
         steps = [("scale", Standardizer()), ("net", network)]
         Pipeline(steps, transform_input=["X_val"]).fit(X[::2], y[::2], **validation)
-    direct = small(early_stopping=True, l2=network.l2_).fit(X[::2], y[::2], **validation)
+    direct = small(early_stopping=True, l2=1).fit(X[::2], y[::2], **validation)
     assert_allclose(network.validation_loss_curve_, direct.validation_loss_curve_, rtol=0.05)
 
 

@@ -177,7 +177,7 @@ def _best_run(
     runs = ((start, train(job, start)) for start in starts)
     if call.settings.n_init == 1:
         return next(runs)
-    return min(runs, key=lambda run: watched_loss(job, run[1].committee))
+    return min(runs, key=lambda run: watched_loss(job, run[1]))
 
 
 def _report(call: Call, job: Job, result: Result, earlier_epochs: int) -> Report:

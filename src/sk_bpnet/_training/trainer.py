@@ -13,7 +13,7 @@ from .._parallel import Threads
 from .._typing import Array
 from . import defaults, penalty
 from .holdout import Holdout
-from .job import Committee, Job, Result, Stages
+from .job import Committee, Job, Result, Stages, State
 from .member import Member, n_parts, new_progress
 from .progress import progress_bar
 
@@ -32,8 +32,10 @@ def train(job: Job, committee: Committee) -> Result:
         return _Training(job, committee, threads).run()
 
 
-def watched_loss(job: Job, committee: Committee) -> float:
+def watched_loss(job: Job, result: Result) -> float:
     """Return the loss on the validation rows if there are any, else on the training rows."""
+    members = tuple(State.starting_at(weights, 0) for weights in result.weights)
+    committee = result.committee._replace(members=members)
     with Threads(len(committee.members)) as threads:
         return _Training(job, committee, threads).score(
             job.validation if job.validates else job.data
