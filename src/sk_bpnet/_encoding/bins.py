@@ -18,7 +18,7 @@ _SIZE = 4.0  # the length of the vector that a column's bins climb together
 # For each column, and more with many classes. With less, such bins would be learned by heart.
 _EVIDENCE_FOR_FULL_SIZE = 96
 _NARROWEST = 1e-3  # a steeper bin would magnify the rounding of float32 values
-_SAMPLES = 2**15  # enough to place the knots
+_SAMPLES = 2**14  # enough to place the knots
 _VALUES_FOR_A_THREAD = 2**16
 
 
@@ -51,7 +51,7 @@ def _knots(scaled: Array, samples: Array, columns: Array, n_bins: int) -> Array:
     found = np.zeros((2, len(columns), n_bins + 1))
 
     def summarise(part: slice) -> None:
-        values = np.sort(scaled.T[columns[part, None], samples]).astype(np.float64)
+        values = np.sort([scaled[:, j][samples] for j in columns[part]]).astype(np.float64)
         _kernels.summarise(values, np.ones_like(values), 1 / n_bins, 0.0, *found[:, part])
 
     step = max(1, _VALUES_FOR_A_THREAD // len(samples))

@@ -161,7 +161,7 @@ def with_more_flags(plan: InputPlan, feature: Column, j: int, width: int) -> Inp
 
 def _missing_shares(scaled: Array, counts: Array) -> Array:
     shares = np.zeros(scaled.shape[1])
-    for j in np.flatnonzero(np.isnan(scaled.max(axis=0))):
+    for j in np.flatnonzero(np.isnan(np.einsum("ij->j", scaled))):
         shares[j] = counts[np.isnan(scaled[:, j])].sum()
     return shares
 

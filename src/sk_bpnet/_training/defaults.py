@@ -6,7 +6,6 @@ from typing import NamedTuple
 from .._kernels.records import Rule
 from .._parameters.settings import Settings
 
-NARROW_UNITS = 16
 _SHORT_EPOCHS, _USUAL_EPOCHS = 10, 45
 _LONGEST = 5  # times the short length
 HOLDOUT_STAGES = 5
@@ -41,7 +40,7 @@ def batch_rows(settings: Settings, n_rows: int, is_sparse: bool) -> int:
 class Lengths(NamedTuple):
     """Epochs."""
 
-    short: int  # what a committee of narrow networks plans at first
+    short: int  # what a committee plans at first
     usual: int
     longest: int  # that held-out rows can ask for
 

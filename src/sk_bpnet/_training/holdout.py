@@ -14,7 +14,7 @@ from .._typing import Array
 from .job import Job, Stages
 from .member import Member
 
-_MOST_SCORED = 4000  # of a member's held-out rows, since more would add little
+_MOST_SCORED = 2500  # of a member's held-out rows, since more would add little
 _WILD = 3  # an error, in standard deviations of the target, that no one row may exceed
 _LINKS = {records.SIGMOID: expit, records.SOFTMAX: partial(softmax, axis=1), records.EXP: np.exp}
 # The penalty's steps were fitted to one network's held-out rows. Further members make the score

@@ -178,8 +178,7 @@ def _with_stages(
     """Plan the stages. They ignore ``max_iter``, so that resuming stays exact."""
     encoder, head, samples = setup.encoder, setup.head, job.data.sample_indices
     short, usual, longest = _lengths(job, setup, shape)
-    is_narrow = shape.n_networks > 1 and max(shape.hidden_sizes, default=0) <= defaults.NARROW_UNITS
-    needed = short if is_narrow else usual
+    needed = short if shape.n_networks > 1 else usual  # one holdout is too noisy to stop early on
     epochs = max(1, round(needed / defaults.staged_epochs(1, defaults.HOLDOUT_STAGES)))
     fewest = min(defaults.HOLDOUT_STAGES, (needed + 1) // 2)
     # A user who asks to stop for want of progress is not kept waiting.

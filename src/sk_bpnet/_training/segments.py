@@ -4,16 +4,18 @@ The penalty draws segments together. That is slight beside such a target's sprea
 the mean of a segment with few events.
 """
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Callable
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
 from .._encoding import TableEncoder
+from .._encoding.column import Column
 from .._encoding.ramps import Ramps
 from .._model.model import Model
+from .._parallel import Threads
 from .._typing import Array
 from .._validation.cells import Kind
 from .totals import Totals
@@ -27,6 +29,7 @@ _LARGE = 0.05  # a segment's least share of the weight
 _DIFFERENT = 10  # the chi-square, beyond chance, at which segments surely differ
 _NEAR = 0.02  # a total that is off by less is left alone
 _SURE = 3  # so is a quarter's within this many standard errors, since nobody asked for that cut
+_ROWS_FOR_A_THREAD = 2**13
 _SWEEPS, _SETTLED = 20, 1e-3
 _LEAST_FACTOR = 0.01  # for a segment without any event
 
@@ -47,9 +50,18 @@ class _Segments(NamedTuple):
             self.is_large
         ]
 
-    def spread(self, steps: Array) -> Array:
-        """Return each sample's step, by a broken line through the middles; 0 where missing."""
-        return np.asarray(np.nan_to_num(np.interp(self.x, self.middles, steps)))
+    def spreader(self) -> Callable[[Array], Array]:
+        """Return what gives each sample its step, on a broken line through the middles."""
+        count = len(self.middles)
+        places = np.nan_to_num(np.interp(self.x, self.middles, np.arange(count)), nan=count)
+        below = places.astype(np.intp)
+        fractions = places - below
+
+        def spread(steps: Array) -> Array:
+            heights = np.append(steps, [0, 0])  # a missing value takes none
+            return np.asarray(heights[below] + fractions * np.diff(heights)[below])
+
+        return spread
 
 
 def segment_steps(model: Model, totals: Totals, predicted: Array) -> Trend | None:
@@ -59,38 +71,50 @@ def segment_steps(model: Model, totals: Totals, predicted: Array) -> Trend | Non
     for k, (y, own) in enumerate(zip(totals.y[totals.samples].T, predicted.T, strict=True)):
         if not np.sqrt(np.sum(shares * (y - own) ** 2)) > _NOISY * np.sum(shares * abs(y)):
             continue
-        ranks = rankdata(y)
-        chosen = [
-            segments
-            for segments in _divisions(model.encoder, totals, shares)
-            if _differ(segments, ranks, shares) and _are_off(segments, y, own, shares)
-        ]
+        chosen = _unbalanced(model.encoder, totals, y, own, shares)
         steps = _balance(chosen, y, own, shares, model.head.link == "exp")
         unit = np.arange(predicted.shape[1]) == k
         found += [_as_trend(*pair, unit) for pair in zip(chosen, steps, strict=True)]
     return reduce(combined, found, None)
 
 
-def _divisions(encoder: TableEncoder, totals: Totals, shares: Array) -> Iterator[_Segments]:
+def _unbalanced(
+    encoder: TableEncoder, totals: Totals, y: Array, predicted: Array, shares: Array
+) -> list[_Segments]:
+    """Return the features whose segments surely differ, and miss their totals."""
     assert isinstance(totals.source.parts, list)
-    columns = (
-        pair
+    ranks = rankdata(y)
+
+    def examine(j: int, column: Array) -> _Segments | None:
+        x = column[totals.samples].astype(np.float64)
+        own = _divided(encoder.schema.features[j], j, x, shares)
+        is_off = (
+            len(own.middles) > 1
+            and _differ(own, ranks, shares)
+            and _are_off(own, y, predicted, shares)
+        )
+        return own if is_off else None
+
+    tasks = [
+        partial(examine, *pair)
         for places, values in totals.source.parts
         for pair in zip(places, values.T, strict=True)
-    )
-    for j, column in columns:
-        feature, x = encoder.schema.features[j], column[totals.samples].astype(np.float64)
-        if feature.kind is Kind.CATEGORY:  # whose rare levels are one segment
-            x = np.minimum(x, feature.n_common)
-        ordered = np.sort(x[~np.isnan(x)])
-        middles = ends = np.unique(ordered)
-        if are_quarters := feature.kind is not Kind.CATEGORY and len(ends) > _MOST_VALUES:
-            middles = np.unique(ordered[np.arange(1, 8, 2) * len(ordered) // 8])
-            ends = np.append((middles[:-1] + middles[1:]) / 2, np.inf)
-        numbers = ends.searchsorted(x).astype(np.int16)
-        is_large = np.bincount(numbers, shares, len(ends))[: len(ends)] >= _LARGE
-        if len(middles) > 1:
-            yield _Segments(j, x, middles, numbers, is_large, are_quarters)
+    ]
+    with Threads(len(y) // _ROWS_FOR_A_THREAD) as threads:
+        return [segments for segments in threads.run(tasks) if segments]
+
+
+def _divided(feature: Column, j: int, x: Array, shares: Array) -> _Segments:
+    if feature.kind is Kind.CATEGORY:  # whose rare levels are one segment
+        x = np.minimum(x, feature.n_common)
+    ordered = np.sort(x[~np.isnan(x)])
+    middles = ends = np.unique(ordered)
+    if are_quarters := feature.kind is not Kind.CATEGORY and len(ends) > _MOST_VALUES:
+        middles = np.unique(ordered[np.arange(1, 8, 2) * len(ordered) // 8])
+        ends = np.append((middles[:-1] + middles[1:]) / 2, np.inf)
+    numbers = ends.searchsorted(x)
+    is_large = np.bincount(numbers, shares, len(ends))[: len(ends)] >= _LARGE
+    return _Segments(j, x, middles, numbers, is_large, are_quarters)
 
 
 def _differ(segments: _Segments, ranks: Array, shares: Array) -> bool:
@@ -114,17 +138,21 @@ def _balance(
     """Meet one feature's totals after another's, as iterative proportional fitting does."""
     steps = [np.zeros(len(own.middles)) for own in features]
     goals = [own.sums(shares * y) for own in features]
+    sizes = [own.sums(shares) for own in features]
+    spreaders = [own.spreader() for own in features]
     for _ in range(_SWEEPS):
         before = predicted
-        for own, wanted, total in zip(features, goals, steps, strict=True):
+        for own, spread, size, wanted, total in zip(
+            features, spreaders, sizes, goals, steps, strict=True
+        ):
             found, step = own.sums(shares * predicted), np.zeros(len(total))
             if logarithmic:
                 least = _LEAST_FACTOR * np.exp(-total[own.is_large])
                 step[own.is_large] = np.log(np.maximum(wanted / found, least))
-                predicted = predicted * np.exp(own.spread(step))
+                predicted = predicted * np.exp(spread(step))
             else:
-                step[own.is_large] = (wanted - found) / own.sums(shares)
-                predicted = predicted + own.spread(step)
+                step[own.is_large] = (wanted - found) / size
+                predicted = predicted + spread(step)
             total += step
         if np.sum(shares * abs(predicted - before)) < _SETTLED * np.sum(shares * abs(y)):
             break

@@ -11,13 +11,12 @@ import numpy as np
 from .._kernels.records import DenseInputs
 from .._parameters.settings import Settings
 from . import plan
-from .defaults import NARROW_UNITS
 from .initialization import new_committees
 from .job import Shape
 from .preparation import Sampled, Setup
 from .trainer import train
 
-_NARROW, _MEDIUM, _WIDE = Shape((NARROW_UNITS,) * 2, 4), Shape((32, 32), 4), Shape((96, 64), 2)
+_NARROW, _MEDIUM, _WIDE = Shape((16, 16), 4), Shape((32, 32), 4), Shape((96, 64), 2)
 # For rows that give no pilot: sparse ones, whose steps cost mostly their update, and streams.
 _LONE = Shape((128, 80), 1)
 _MANY_OUTPUTS = 7
