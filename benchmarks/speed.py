@@ -179,7 +179,7 @@ def interfaces():
     with parallel_config(backend="threading"):
         one, two = seconds(*(lambda search=search: search.fit(X, y) for search in both))
     print(
-        f"\nA search on 2,000 rows: {ms(one)} ms on one thread, {ms(two)} on two: {one / two:.2f}×."
+        f"\nA search on 2,000 rows: {ms(one)} ms with one job, {ms(two)} with two: {one / two:.2f}×."
     )
 
 
