@@ -21,7 +21,8 @@ def output_sums(graph: Graph, inputs: Sequence[Variable], model: Model) -> Tenso
     x = input_units(graph, inputs, model.encoder, dtype)
     for layer, (coef, intercept) in enumerate(zip(network.coefs, network.intercepts, strict=True)):
         x = graph.node(_ACTIVATIONS[model.activation], x) if layer else x
-        x = graph.node("Add", graph.node("MatMul", x, coef), intercept)
+        # Not MatMul, which onnxruntime 1.20 fuses into a node that has no float64.
+        x = graph.node("Gemm", x, coef, intercept)
     return graph.cast(x, np.float64)
 
 
