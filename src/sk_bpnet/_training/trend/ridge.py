@@ -1,12 +1,13 @@
 """Ridge regression whose penalty is chosen by leaving each row out.
 
 No bit of it depends on the number of threads: BLAS gets only products that it cannot round, and
-LAPACK only a matrix too small to share out.
+LAPACK works by plane rotations alone.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dsbev
 
 from ..._typing import Array
 
@@ -31,7 +32,7 @@ class Ridge:
     def __init__(self, design: Array, shares: Array) -> None:
         centred = design - np.einsum("i,ij->j", shares, design)
         weighted = _rounded(centred * np.sqrt(shares)[:, None], axis=0)
-        variances, self._axes = np.linalg.eigh(weighted.T @ weighted)
+        variances, self._axes = _eigen(weighted.T @ weighted)
         self._rotated = _rounded(centred, axis=1) @ _rounded(self._axes, axis=0)
         self._inverses = 1 / (np.maximum(variances, 0) + _PENALTIES[:, None])
         self._slack = 1 - shares * (1 + np.einsum("kj,ij->ki", self._inverses, self._rotated**2))
@@ -53,6 +54,14 @@ class Ridge:
         coefficients = np.einsum("ij,j->i", self._axes, path[best])
         inflation = np.einsum("ij,j->i", self._axes**2, self._inverses[best])
         return Solution(coefficients, residuals[best], coefficients**2 / inflation)
+
+
+def _eigen(symmetric: Array) -> tuple[Array, Array]:
+    """Treat the matrix as one wide band, since ``eigh`` shares its sums out among threads."""
+    size = len(symmetric)
+    offsets, columns = np.ogrid[:size, :size]
+    values, vectors, _ = dsbev(symmetric[(offsets + columns) % size, columns], lower=1)
+    return values, vectors
 
 
 def _rounded(matrix: Array, axis: int) -> Array:
