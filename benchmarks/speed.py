@@ -178,9 +178,7 @@ def interfaces():
     both = [GridSearchCV(BPClassifier(), grid, n_jobs=n_jobs) for n_jobs in (1, 2)]
     with parallel_config(backend="threading"):
         one, two = seconds(*(lambda search=search: search.fit(X, y) for search in both))
-    print(
-        f"\nA search on 2,000 rows: {ms(one)} ms with one job, {ms(two)} with two: {one / two:.2f}×."
-    )
+    print(f"\nA search on 2,000 rows: {ms(one)} ms on one job, {ms(two)} on two: {one / two:.2f}×.")
 
 
 SCRIPT = """

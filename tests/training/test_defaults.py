@@ -117,3 +117,11 @@ def test_sigmoid_units_find_an_interaction():
     y = X[:, 0] * X[:, 1] > 0
     model = BPClassifier(activation="sigmoid", random_state=0).fit(X[:600], y[:600])
     assert model.score(X[600:], y[600:]) > 0.9
+
+
+def test_dozens_of_classes_get_a_wide_network():
+    X, y = make_classification(
+        4000, 50, n_informative=30, n_classes=40, n_clusters_per_class=1, random_state=0
+    )
+    model = BPClassifier(random_state=0).fit(X[:3000], y[:3000])
+    assert model.score(X[3000:], y[3000:]) > 0.44  # narrow networks get a third right

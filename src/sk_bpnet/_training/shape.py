@@ -20,6 +20,7 @@ _NARROW, _MEDIUM, _WIDE = Shape((16, 16), 4), Shape((32, 32), 4), Shape((96, 64)
 # For rows that give no pilot: sparse ones, whose steps cost mostly their update, and streams.
 _LONE = Shape((128, 80), 1)
 _MANY_OUTPUTS = 7
+_CROWDED_OUTPUTS = 30  # too many for the pilot's narrow layers, which would seem to have finished
 _FEW_ROWS = 2000  # on fewer, width loses as often as it wins
 _PILOT, _PILOT_STAGES, _PILOT_SAMPLES = _NARROW._replace(n_networks=2), 3, 2**14
 _STILL_FALLING = 0.08  # the share of the held-out loss that goes after the pilot's first stage
@@ -58,6 +59,8 @@ def shape_for(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
 
 def _automatic(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
     if rows is None or not isinstance(rows.features, DenseInputs):
+        return _LONE
+    if setup.head.n_outputs >= _CROWDED_OUTPUTS:
         return _LONE
     has_many_outputs = setup.head.n_outputs >= _MANY_OUTPUTS
     if rows.evidence < _FEW_ROWS and not has_many_outputs:
