@@ -265,7 +265,7 @@ def test_a_wide_table_takes_no_more_nodes_and_its_layers_stay_float32():
     models = [regressor(dtype="float32").fit(X[:, :n], X[:, 0]) for n in (2, 100)]
     narrow, wide = (to_onnx(m, X[:, : m.n_features_in_]).graph for m in models)
     assert len(wide.node) == len(narrow.node)
-    weights = {node.input[1] for node in wide.node if node.op_type == "MatMul"}
+    weights = {node.input[1] for node in wide.node if node.op_type == "Gemm"}
     assert {t.data_type for t in wide.initializer if t.name in weights} == {onnx.TensorProto.FLOAT}
 
 
