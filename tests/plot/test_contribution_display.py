@@ -1,4 +1,3 @@
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -11,16 +10,6 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 
 from sk_bpnet.plot import ContributionDisplay
-
-plt.switch_backend("agg")
-
-
-@pytest.fixture(autouse=True)
-def _draw_and_close():
-    yield
-    for number in plt.get_fignums():
-        plt.figure(number).canvas.draw()
-    plt.close("all")
 
 
 def bars(display):

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,16 +15,6 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sk_bpnet import BPClassifier, BPRegressor, Standardizer
 from sk_bpnet.plot import LossCurveDisplay, NetworkDisplay
-
-plt.switch_backend("agg")
-
-
-@pytest.fixture(autouse=True)
-def _draw_and_close():
-    yield
-    for number in plt.get_fignums():
-        plt.figure(number).canvas.draw()
-    plt.close("all")
 
 
 def texts(artist):

@@ -1,4 +1,3 @@
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from helpers import small
@@ -21,7 +20,6 @@ from sklearn.preprocessing import StandardScaler
 
 from sk_bpnet.plot import SearchDisplay
 
-plt.switch_backend("agg")
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.FitFailedWarning", "ignore:One or more of the test scores"
 )
@@ -45,14 +43,6 @@ class Known(BaseEstimator):
 
     def score(self, X, y=None):
         return self.mc + self.alpha + self.l2 + self.max_iter
-
-
-@pytest.fixture(autouse=True)
-def _draw_and_close():
-    yield
-    for number in plt.get_fignums():
-        plt.figure(number).canvas.draw()
-    plt.close("all")
 
 
 def searched(grid, **options):
