@@ -37,7 +37,7 @@ def effects(folder, out):
         return name, f"{rating:.0f}", f"{geometric_mean(losses) - 1:+.1%}", worst
 
     header = "change", "TabArena Elo", "mean loss on `large`", "its worst table"
-    print_table(header, map(row, CHANGES, found))
+    print_table(header, map(row, CHANGES, found, strict=True))
 
 
 def _scores(folder, params, patches):

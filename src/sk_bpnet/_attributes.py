@@ -39,7 +39,7 @@ def with_fitted_attributes(loaded: dict[str, Any]) -> dict[str, Any]:
     fitted = loaded | fitted_attributes(loaded["_checkpoint"])
     for name in "coefs_", "intercepts_":
         shown, own = loaded[name], fitted[name]
-        if len(shown) != len(own) or not all(map(np.array_equal, shown, own)):
+        if len(shown) != len(own) or not all(map(np.array_equal, shown, own, strict=True)):
             fitted[name] = list(shown)
     return fitted
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from queue import Empty, SimpleQueue
-from typing import Generic, Self, TypeAlias, TypeVar
+from typing import Self
 
 import numpy as np
 from joblib import cpu_count
@@ -21,12 +21,11 @@ from threadpoolctl import LibController, ThreadpoolController
 
 from ._typing import Array
 
-Result = TypeVar("Result")
-_Inbox: TypeAlias = SimpleQueue[Callable[[], None]]  # of an assistant thread
+type _Inbox = SimpleQueue[Callable[[], None]]  # of an assistant thread
 _LIMIT_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 _TICK_SECONDS = 0.1
 _IDLE_SECONDS = 1.0  # after which an assistant ends
-_working: set["Threads"] = set()
+_working: set[Threads] = set()
 _idle: list[_Inbox] = []
 
 
@@ -57,7 +56,7 @@ class Threads:
         _working.discard(self)
         _idle.extend(self._assistants)
 
-    def run(
+    def run[Result](
         self, tasks: Sequence[Callable[[], Result]], on_tick: Callable[[], object] | None = None
     ) -> list[Result]:
         """Return the tasks' results, in their order. Each free thread takes the next task.
@@ -83,7 +82,7 @@ class Threads:
         return len(self._assistants) >= n_assistants
 
 
-class _Batch(Generic[Result]):
+class _Batch[Result]:
     """The tasks of one ``Threads.run``."""
 
     def __init__(self, tasks: Sequence[Callable[[], Result]], cancelled: Array) -> None:
@@ -166,7 +165,7 @@ def for_each_chunk(
         threads.run(tasks)
 
 
-def interruptibly(task: Callable[[], Result]) -> Result:
+def interruptibly[Result](task: Callable[[], Result]) -> Result:
     """Return a task's result, while this thread stays open to Ctrl-C."""
     with Threads(1) as threads:
         return threads.run([task], on_tick=lambda: None)[0]
@@ -195,7 +194,7 @@ def _free_assistant() -> _Inbox:
     try:
         return _idle.pop()
     except IndexError:
-        inbox = _Inbox()
+        inbox: _Inbox = SimpleQueue()
         start_new_thread(_serve, (inbox,))
         return inbox
 

@@ -1,12 +1,12 @@
 """Names for the types that the package passes around."""
 
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-FloatType: TypeAlias = type[np.float32] | type[np.float64]
+type Array = NDArray[Any]
+type FloatType = type[np.float32] | type[np.float64]
 
 
 class Csr(Protocol):
@@ -24,4 +24,4 @@ class Csr(Protocol):
         """Return the cells as a dense array."""
 
 
-Matrix: TypeAlias = Array | Csr
+type Matrix = Array | Csr

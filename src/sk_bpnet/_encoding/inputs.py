@@ -47,7 +47,7 @@ class InputPlan:
     def _rules(self) -> dict[FloatType, tuple[Array, Array, Lookup]]:
         return {}
 
-    def places_of(self, earlier: "InputPlan") -> Array:
+    def places_of(self, earlier: InputPlan) -> Array:
         """Return where each input of an earlier plan is in this one."""
         places = {
             key: i for i, key in enumerate(zip(self.sources.tolist(), self.names, strict=True))

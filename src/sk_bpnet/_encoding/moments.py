@@ -20,7 +20,7 @@ class Moments(NamedTuple):
     scale: Array  # the standard deviation, or at least 1 if that is mere rounding
 
     @classmethod
-    def empty(cls, n_columns: int) -> "Moments":
+    def empty(cls, n_columns: int) -> Moments:
         """Return the moments of no rows."""
         return cls(np.zeros((3, n_columns)), 0, 0.0, np.zeros(n_columns), np.ones(n_columns))
 
@@ -29,7 +29,7 @@ class Moments(NamedTuple):
         """Each column's mean."""
         return self.sums[MEAN, :]
 
-    def after(self, X: Matrix, weights: Array) -> "Moments":
+    def after(self, X: Matrix, weights: Array) -> Moments:
         """Return the moments once they have seen these checked rows too."""
         sums = self.sums.copy()
         if isinstance(X, np.ndarray):

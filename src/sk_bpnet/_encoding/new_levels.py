@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from statistics import median
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ _ROWS_BESIDE_A_MEAN = 30  # for the flag of a level whose mean target already te
 _MOST_WAITING = 2**13
 
 # The rows that a stream has had of each level without a flag, by its column's position and itself.
-Waiting: TypeAlias = dict[tuple[int, Level], int]
+type Waiting = dict[tuple[int, Level], int]
 
 
 class Arrival(NamedTuple):

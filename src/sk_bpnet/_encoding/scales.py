@@ -67,14 +67,14 @@ class SparseSizes(NamedTuple):
     sketch: Sketch  # of the filled columns
 
     @classmethod
-    def of(cls, X: Csr, weights: Array) -> "SparseSizes":
+    def of(cls, X: Csr, weights: Array) -> SparseSizes:
         """Measure a first matrix, which decides what columns count as filled."""
         own, log_sums = _measure(X, weights)
         filled = np.flatnonzero(own > weights.sum() / 2)
         sketch = Sketch.empty(len(filled)).after(_dense(X, filled), weights)
         return cls(own, log_sums, filled, sketch)
 
-    def after(self, X: Csr, weights: Array) -> "SparseSizes":
+    def after(self, X: Csr, weights: Array) -> SparseSizes:
         """Return the sizes once they have seen these rows too."""
         own, log_sums = _measure(X, weights)
         sketch = self.sketch.after(_dense(X, self.filled), weights)

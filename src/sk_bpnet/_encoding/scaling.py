@@ -105,7 +105,7 @@ class Zeros(NamedTuple):
     any_large: bool
 
     @classmethod
-    def of(cls, scales: Scales) -> "Zeros":
+    def of(cls, scales: Scales) -> Zeros:
         """Work them out for straight scales."""
         scaled = _scale_straight(np.zeros(len(scales.tails)), slice(None), scales)
         return cls(scaled, np.flatnonzero(scaled), bool(np.abs(scaled).max() > _LARGE_OFFSET))

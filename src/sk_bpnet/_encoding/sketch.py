@@ -39,11 +39,11 @@ class Sketch(NamedTuple):
     n_rows: int
 
     @classmethod
-    def empty(cls, n_columns: int) -> "Sketch":
+    def empty(cls, n_columns: int) -> Sketch:
         """Return the sketch of no rows."""
         return cls(np.zeros((n_columns, 0)), np.zeros((n_columns, 0)), 0)
 
-    def after(self, blocks: Sequence[Block], weights: Array) -> "Sketch":
+    def after(self, blocks: Sequence[Block], weights: Array) -> Sketch:
         """Return the sketch once it has seen these rows too. Missing values are skipped."""
         n_rows = int(np.count_nonzero(weights))
         is_slight = self.n_rows >= _SETTLING_ROWS and n_rows < _TELLING_SHARE * self.n_rows

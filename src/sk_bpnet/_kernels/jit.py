@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from importlib.resources import files
 from importlib.resources.abc import Traversable
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from numba import config, njit
@@ -17,8 +17,6 @@ from numba.extending import overload
 from .._parallel import interruptibly
 from .linking import HelperCompiler, KernelCompiler
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Result = TypeVar("Result")
 # As an argument, a literal flag would compile the callee a second time.
 NO, YES = cast(bool, np.False_), cast(bool, np.True_)
 _OPTIONS = {
@@ -64,14 +62,14 @@ def _refuse(*_: object) -> NoReturn:
     raise RuntimeError("sk_bpnet runs only as compiled code, so unset NUMBA_DISABLE_JIT.")
 
 
-def _compile_aside(compile_for: Callable[..., Result], *arguments: object) -> Result:
+def _compile_aside[Result](compile_for: Callable[..., Result], *arguments: object) -> Result:
     """Keep the compiler off the main thread, where LLVM's callbacks would swallow Ctrl-C."""
     if threading.get_ident() == threading.main_thread().ident:
         return interruptibly(partial(compile_for, *arguments))
     return compile_for(*arguments)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function on its first call from Python, and cache it on disk."""
     if config.DISABLE_JIT:
         return cast(Function, _refuse)
@@ -84,22 +82,22 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def helper(function: Function, **options: bool) -> Function:
+def helper[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     """Compile a function for other compiled code. Python must never call it."""
     return cast(Function, njit(**_HELPER_OPTIONS | {"forceinline": False} | options)(function))
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper into its caller's body: vectors and tuples are slow to pass."""
     return helper(function, forceinline=True)
 
 
-def viewer(function: Function) -> Function:
+def viewer[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a helper that returns an array, which numba allows only with its runtime."""
     return helper(function, forceinline=True, _nrt=True)
 
 
-def by_type(choices: Mapping[type, Callable[..., Result]]) -> Callable[..., Result]:
+def by_type[Result](choices: Mapping[type, Callable[..., Result]]) -> Callable[..., Result]:
     """Choose by the first argument's record while compiling, so no one waits for unused code."""
 
     def chosen(*_: object) -> NoReturn:

@@ -1,6 +1,6 @@
 """The values that Python hands to the kernels."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -105,8 +105,8 @@ class SparseInputs(NamedTuple):
     offset_indices: Array
 
 
-Inputs: TypeAlias = DenseInputs | SparseInputs
-AnyInputs: TypeAlias = Inputs | RawInputs
+type Inputs = DenseInputs | SparseInputs
+type AnyInputs = Inputs | RawInputs
 
 
 class Rows(NamedTuple):

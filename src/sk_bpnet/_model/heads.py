@@ -32,7 +32,7 @@ class Head(ABC):
 
     @staticmethod
     @abstractmethod
-    def begin(settings: Settings, y: Array, weights: Array, classes: Array | None) -> "Head":
+    def begin(settings: Settings, y: Array, weights: Array, classes: Array | None) -> Head:
         """Return the head for a new model."""
 
     @property

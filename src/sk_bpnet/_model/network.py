@@ -103,7 +103,7 @@ class Network(NamedTuple):
     intercepts: list[Array]
 
     @classmethod
-    def of(cls, layout: Layout, weights: Array, dtype: DTypeLike | None = None) -> "Network":
+    def of(cls, layout: Layout, weights: Array, dtype: DTypeLike | None = None) -> Network:
         """Take a copy of flat weights."""
         own = aligned_zeros(weights.shape, dtype or weights.dtype)
         own[:] = weights
@@ -119,10 +119,10 @@ class Network(NamedTuple):
                 return self.layout
         return self.layout._replace(block_sizes=np.array(block_sizes, np.intp))
 
-    def showing(self, coefs: Sequence[Array], intercepts: Sequence[Array]) -> "Network":
+    def showing(self, coefs: Sequence[Array], intercepts: Sequence[Array]) -> Network:
         """Return this network if those are its own views, else one with their values."""
         given, own = [*coefs, *intercepts], self.coefs + self.intercepts
-        if len(given) == len(own) and all(map(is_, given, own)):
+        if len(given) == len(own) and all(map(is_, given, own, strict=True)):
             return self
         weights = pack(self.layout, coefs, intercepts, self.weights.dtype, "The model")
         return self.of(self.layout, weights)

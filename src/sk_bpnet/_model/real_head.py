@@ -147,7 +147,7 @@ class Real(Head):
         """What a step of 1 in a sum adds to the prediction, or under ``exp`` to its logarithm."""
         return self.gains if self.link == "exp" else self.spreads
 
-    def conversion_to(self, other: "Real") -> tuple[Array, Array]:
+    def conversion_to(self, other: Real) -> tuple[Array, Array]:
         """Return the factors and the shifts on our sums with which ``other`` predicts the same."""
         apart = self.centres - other.centres
         if self.link == "exp":

@@ -2,9 +2,6 @@
 
 import inspect
 import textwrap
-from typing import TypeVar
-
-_Class = TypeVar("_Class", bound=type)
 
 _PARAMETERS = """\
     hidden_layer_sizes : int, sequence of int or "auto", default="auto"
@@ -139,7 +136,7 @@ _ATTRIBUTES = """\
         The column names, if ``X`` had any."""
 
 
-def with_shared_docs(estimator: _Class) -> _Class:
+def with_shared_docs[Class: type](estimator: Class) -> Class:
     """Fill in the two places in a class's docstring."""
     text = inspect.cleandoc(estimator.__doc__ or "")
     shared = {

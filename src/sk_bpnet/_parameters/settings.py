@@ -3,17 +3,17 @@
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeGuard
+from typing import Annotated, Any, Literal, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._typing import FloatType
 
-Auto: TypeAlias = Literal["auto"]
-ClassWeight: TypeAlias = Mapping[Hashable, float] | Literal["balanced"] | None
-Quantile: TypeAlias = float | tuple[float, ...] | None
-Init: TypeAlias = str | tuple[Sequence[ArrayLike], Sequence[ArrayLike]]
+type Auto = Literal["auto"]
+type ClassWeight = Mapping[Hashable, float] | Literal["balanced"] | None
+type Quantile = float | tuple[float, ...] | None
+type Init = str | tuple[Sequence[ArrayLike], Sequence[ArrayLike]]
 _INTS, _FLOATS, _BOOLS = (int, np.integer), (float, np.floating), (bool, np.bool_)
 
 
@@ -21,7 +21,7 @@ class _Allowed(NamedTuple):
     accepts: Callable[[object], bool]
     text: str
 
-    def __or__(self, other: "_Allowed") -> "_Allowed":
+    def __or__(self, other: _Allowed) -> _Allowed:
         return _Allowed(
             lambda v: self.accepts(v) or other.accepts(v), f"{self.text}, or {other.text}"
         )

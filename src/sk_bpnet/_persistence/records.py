@@ -6,7 +6,7 @@ with the field at the same position.
 
 from dataclasses import fields, is_dataclass
 from enum import Enum
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,7 @@ from .._training.job import Tuning
 from .._training.trend import Trend
 from .._validation.header import Header
 
-Stored: TypeAlias = dict[str, Any]
+type Stored = dict[str, Any]
 
 _RECORDS: dict[str, tuple[type, str]] = {
     # Columns.

@@ -43,7 +43,7 @@ class Curves:
     validation_loss: list[float] | None = None
     holdout_loss: list[float] | None = None
 
-    def copy(self) -> "Curves":
+    def copy(self) -> Curves:
         """Return curves that share no list with these."""
         return Curves(**{name: copy(curve) for name, curve in vars(self).items()})
 
@@ -74,7 +74,7 @@ class Output(NamedTuple):
     shifts: Array | None = None
 
     @property
-    def settled(self) -> "Output":
+    def settled(self) -> Output:
         """The same predictions, with those additions as part of the head and the trend."""
         if self.shifts is None:
             return self

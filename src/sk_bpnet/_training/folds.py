@@ -19,7 +19,7 @@ class Folds(NamedTuple):
     numbers: Array  # of its fold
     may_be_held: Array  # a class of a few rows is never held out from a network
 
-    def take(self, positions: Array) -> "Folds":
+    def take(self, positions: Array) -> Folds:
         """Return those of some samples."""
         return Folds(*(part[positions] for part in self))
 

@@ -21,7 +21,7 @@ class State(NamedTuple):
     rate_factor: float = 1.0
 
     @classmethod
-    def starting_at(cls, weights: Array, seed: int) -> "State":
+    def starting_at(cls, weights: Array, seed: int) -> State:
         """Return the state before the first update."""
         return cls(np.array([weights, np.zeros_like(weights), weights]), seed)
 
@@ -61,7 +61,7 @@ class Shape(NamedTuple):
     n_networks: int
 
     @classmethod
-    def of(cls, committee: Committee) -> "Shape":
+    def of(cls, committee: Committee) -> Shape:
         """Return that of a committee."""
         return cls(committee.hidden_sizes, len(committee.members))
 

@@ -77,7 +77,7 @@ def _convert(X: object) -> Array:
         converted: Array = check_array(X, ensure_all_finite=False, input_name="X")
         if converted.dtype.kind == "O":  # as from a list that holds None
             converted = converted.astype(np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         _refuse_non_numbers(X)
         raise
     if converted.dtype.kind not in "biuf":

@@ -4,7 +4,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from numbers import Real
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +13,7 @@ EXACT_FLOATS = 2**53  # from here on, a float stands for several whole numbers
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY = timedelta(days=1)
 
-Level: TypeAlias = str | int | float | bool
+type Level = str | int | float | bool
 
 
 class Kind(StrEnum):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -39,7 +39,7 @@ class Coded(NamedTuple):
     declared: bool = False  # whether the dtype is categorical
 
 
-Raw: TypeAlias = Numeric | Coded
+type Raw = Numeric | Coded
 
 
 def raw_columns(table: object, positions: Sequence[int], names: Sequence[str]) -> Iterator[Raw]:
@@ -48,7 +48,7 @@ def raw_columns(table: object, positions: Sequence[int], names: Sequence[str]) -
         return (_from_array(table[:, j], names[j]) for j in positions)
     if is_pandas_dataframe(table):
         if len(positions) == len(names):  # quicker than to ask for each
-            return map(_from_pandas, (series for _, series in table.items()), names)
+            return map(_from_pandas, (series for _, series in table.items()), names, strict=True)
         return (_from_pandas(table.iloc[:, j], names[j]) for j in positions)
     frame = wrapped(table)
     labels = frame.columns
@@ -67,7 +67,7 @@ def as_coded(raw: Raw) -> Coded:
     return Coded(values, [None if value is None else raw.kind for value in values], codes, cells)
 
 
-def _from_pandas(series: "pd.Series", name: str) -> Raw:
+def _from_pandas(series: pd.Series, name: str) -> Raw:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _from_array(np.asarray(series.values), name)
@@ -83,14 +83,14 @@ def _from_pandas(series: "pd.Series", name: str) -> Raw:
     if len(series) > FEW_ROWS:
         try:
             codes, distinct = series.factorize()
-        except (TypeError, NotImplementedError):
+        except TypeError, NotImplementedError:
             pass  # a cell that cannot be hashed, which is named below
         else:  # a missing value has the code -1
             return _coded([*np.asarray(distinct, object).tolist(), None], codes, name, declared)
     return _from_cells(series.tolist(), name, declared)
 
 
-def _from_zoned(series: "pd.Series") -> Numeric:
+def _from_zoned(series: pd.Series) -> Numeric:
     utc = np.asarray(series.array.tz_convert(None))
     if zone := zone_name(series.dtype.tz):
         return Numeric(Kind.DATE, array_seconds(utc), zone)
@@ -98,7 +98,7 @@ def _from_zoned(series: "pd.Series") -> Numeric:
     return Numeric(Kind.DATE, array_seconds(utc), offsets=offsets)
 
 
-def _from_series(series: "nw.Series[IntoSeries]", name: str) -> Raw:
+def _from_series(series: nw.Series[IntoSeries], name: str) -> Raw:
     dtype = series.dtype
     if dtype == nw.Boolean:
         return Numeric(Kind.BOOLEAN, series.cast(nw.Float32).to_numpy())
@@ -130,7 +130,7 @@ def _in_zone(seconds: Array, zone: str) -> Numeric:
     return Numeric(Kind.DATE, seconds, offsets=np.full(len(seconds), offset.total_seconds()))
 
 
-def _from_dictionary(column: "pa.ChunkedArray", name: str) -> Raw:
+def _from_dictionary(column: pa.ChunkedArray, name: str) -> Raw:
     """Read only the entries that occur: a few rows may be cut from a huge dictionary."""
     pa = get_pyarrow()
     # Arrow cannot pick from string views, and joined chunks may outgrow their indices.

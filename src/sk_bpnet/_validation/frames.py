@@ -80,7 +80,7 @@ def _from_rows(rows: Sequence[object]) -> Array:
     return np.asarray(rows, object) if may_round and (abs(array) >= EXACT_FLOATS).any() else array
 
 
-def wrapped(table: object) -> "nw.DataFrame[IntoDataFrame]":
+def wrapped(table: object) -> nw.DataFrame[IntoDataFrame]:
     """Return a frame of any library behind narwhals' interface."""
     return nw.from_native(cast("IntoDataFrame", table), eager_only=True)
 
@@ -132,6 +132,6 @@ def numeric_matrix(table: object) -> Array | None:
     return matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
 
 
-def _is_one_array(frame: "pd.DataFrame") -> bool:
+def _is_one_array(frame: pd.DataFrame) -> bool:
     head = frame.iloc[:1]
     return np.may_share_memory(head.to_numpy(), head.to_numpy())  # two copies would not

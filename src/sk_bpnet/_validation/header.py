@@ -38,7 +38,7 @@ class Header(NamedTuple):
         """Return a column's name or number, for a message."""
         return str(column) if self.names is None else repr(self.names[column])
 
-    def check(self, found: "Header", owner: str) -> None:
+    def check(self, found: Header, owner: str) -> None:
         """Compare a later table's header with this one, in scikit-learn's words."""
         if found == self:
             return

@@ -1,7 +1,6 @@
 """Write nodes into skl2onnx's graph, and name the types of its variables."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -15,7 +14,7 @@ from .._typing import Array
 
 __all__ = ["Container", "Graph", "Operator", "Scope", "Tensor", "Variable"]
 
-Tensor: TypeAlias = str  # the name of an input, a constant or a node's output
+type Tensor = str  # the name of an input, a constant or a node's output
 
 
 class Graph:

@@ -93,7 +93,7 @@ def _column(raw: Raw, own: Array, is_text: bool) -> Array:
     """Keep NumPy's own numbers and booleans; anything else becomes text or float64."""
     if is_text or (isinstance(raw, Coded) and Kind.CATEGORY in raw.kinds):
         coded = as_coded(raw)
-        texts = list(map(_as_text, coded.values, coded.kinds, coded.cells))
+        texts = list(map(_as_text, coded.values, coded.kinds, coded.cells, strict=True))
         return np.array(texts, object)[coded.codes, None]
     if own.dtype.kind in "biuf":
         return own[:, None]

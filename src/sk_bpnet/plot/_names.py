@@ -1,7 +1,6 @@
 """The names of a model's columns and outputs, as a Display shows them."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
@@ -10,7 +9,7 @@ from .._model.heads import Head, Labels
 from .._model.real_head import Real
 from .._typing import Array
 
-Names: TypeAlias = Sequence[str] | Array
+type Names = Sequence[str] | Array
 
 
 def column_names(estimator: BaseEstimator, names: Names | None = None) -> Names | None:

@@ -144,9 +144,9 @@ def _prefix(names: list[str], sources: tuple[int, ...]) -> str:
 
 def _strongest_units(coefs: Sequence[Array], count: int) -> list[Array]:
     """Rank each layer's units by the product of their incoming and outgoing weights' norms."""
-    incoming = [1, *(np.linalg.norm(coef, axis=0) for coef in coefs)]
-    outgoing = [*(np.linalg.norm(coef, axis=1) for coef in coefs), 1]
-    strengths = map(np.multiply, incoming, outgoing)
+    incoming = [np.ones(1), *(np.linalg.norm(coef, axis=0) for coef in coefs)]
+    outgoing = [*(np.linalg.norm(coef, axis=1) for coef in coefs), np.ones(1)]
+    strengths = (np.multiply(a, b) for a, b in zip(incoming, outgoing, strict=True))
     return [np.sort(np.argsort(-strength, kind="stable")[:count]) for strength in strengths]
 
 

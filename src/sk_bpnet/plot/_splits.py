@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from itertools import count
 from math import comb, nan
 from numbers import Integral
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +24,7 @@ from sklearn.model_selection import (
     TimeSeriesSplit,
 )
 
-Splits: TypeAlias = Iterable[tuple[ArrayLike, ArrayLike]]
+type Splits = Iterable[tuple[ArrayLike, ArrayLike]]
 # These test each row once.
 _PARTITIONS = (
     GroupKFold,
