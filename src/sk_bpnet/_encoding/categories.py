@@ -126,7 +126,7 @@ class CategoryReader(Reader):
             codes[unknown] = [self._code_of(values[i], column.kinds[i]) for i in unknown]
         if float in set(map(type, values)):
             self._refuse_rounded(values)
-        return [codes[column.codes]]
+        return [codes.take(column.codes)]
 
     def _code_of(self, value: Level | None, kind: Kind | None) -> float:
         """Return the code of a value that is no level as it stands."""

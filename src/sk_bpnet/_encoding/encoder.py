@@ -65,6 +65,11 @@ class Encoder(ABC):
             return self._stored(source.parts, rows, dtype)
         return scaling.raw(source.parts, rows, self.scales, dtype, ONE_TO_ONE.rules(dtype))
 
+    @property
+    def feature_scales(self) -> Scales:
+        """The scales of all that the inputs are made from."""
+        return self.scales
+
     def _stored(self, X: Csr, rows: slice, dtype: FloatType) -> SparseInputs:
         return scaling.stored(X, rows, self.scales, self._zeros, dtype)
 

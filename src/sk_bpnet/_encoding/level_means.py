@@ -1,6 +1,7 @@
 """Each level's mean target, for categories with more levels than flags and for pairs of them."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ _STANDARD_ERRORS = 2  # by which the means must beat chance on the rows that the
 # So many training rows pass for ones of an unseen level. The network then does not trust a
 # repeated identifier to give it the answer for a new customer.
 _HIDDEN = 0.05
+_MOST_LISTED = 2**19  # possible pairs; a plain list of them is four times as quick as a hash table
 
 
 class Outcomes(NamedTuple):
@@ -43,22 +45,36 @@ class LevelMeans(NamedTuple):
 
     def keys(self, codes: Mapping[int, Array]) -> Array:
         """Return a whole number for each row's level, or pair of levels."""
-        keys = np.zeros(len(codes[self.features[0]]), np.int64)
-        for j, n in zip(self.features, self.n_levels, strict=True):
-            keys = keys * (n + 2) + np.where(np.isnan(codes[j]), n + 1, codes[j]).astype(np.int64)
-        return keys
+        # A missing code is NaN, which fmin passes over.
+        own = [np.fmin(codes[j], n + 1).astype(np.int64) for j, n in self._sizes]
+        return own[0] if len(own) == 1 else own[0] * (self.n_levels[1] + 2) + own[1]
+
+    @property
+    def _sizes(self) -> Iterator[tuple[int, int]]:
+        return zip(self.features, self.n_levels, strict=True)
+
+    @property
+    def _n_keys(self) -> int:
+        return math.prod(n + 2 for n in self.n_levels)
 
     def slots(self) -> Array:
-        """Return a hash table of the pairs."""
+        """Return the row of each possible pair, or if those are too many a hash table."""
+        if not len(self.pairs):
+            return np.empty(0, np.int32)
+        if self._n_keys <= _MOST_LISTED:
+            slots = np.full(self._n_keys, -1, np.int32)
+            slots[self.pairs] = np.arange(len(self.pairs))
+            return slots
         slots = np.full(2 << len(self.pairs).bit_length(), -1, np.int32)
-        if len(self.pairs):
-            _kernels.index_keys(self.pairs, slots)
+        _kernels.index_keys(self.pairs, slots)
         return slots
 
     def look_up(self, codes: Mapping[int, Array], slots: Array) -> Array:
         """Return the features of new rows."""
         rows = self.keys(codes)
-        if len(self.pairs):
+        if len(self.pairs) and self._n_keys <= _MOST_LISTED:
+            rows = slots.take(rows)
+        elif len(self.pairs):
             _kernels.find_keys(self.pairs, slots, rows)
         return self.values.take(rows, axis=0)
 

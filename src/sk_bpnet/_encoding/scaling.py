@@ -68,27 +68,39 @@ def raw(
     copies: Array | None = None,
 ) -> RawInputs:
     """Return some rows as they are, with all that it takes to make inputs of them."""
-    values = _joined(blocks, rows, len(scales.tails), dtype, copies)
-    room = np.empty((PAD, min(padded(len(values)), MOST_TILE_ROWS)), values.dtype)
-    return RawInputs(values, *rules, scales, room, np.array([True]))
+    n_rows, n_columns = rows.stop - rows.start, len(scales.tails)
+    # A frame's columns are best left as columns, which is how they enter a tile.
+    is_transposed = n_rows >= PAD and not (
+        len(blocks[0].columns) == n_columns and blocks[0].values.flags.c_contiguous
+    )
+    if is_transposed:
+        values = np.zeros((n_columns, padded(n_rows)))
+        _join(blocks, rows, copies, values.T[:n_rows])
+        values = for_kernel(values)
+    else:
+        values = _joined(blocks, rows, n_columns, dtype, copies)
+    room = np.empty((PAD, min(padded(n_rows), MOST_TILE_ROWS)), values.dtype)
+    return RawInputs(values, is_transposed, *rules, scales, room, np.array([True]))
 
 
 def _joined(
     blocks: Sequence[Block], rows: slice, n_columns: int, dtype: FloatType, copies: Array | None
 ) -> Array:
-    """Return rows as one matrix, with 0 in a column that is left out. No value is rounded.
-
-    Its last columns repeat those that ``copies`` names.
-    """
+    """Return rows as one matrix, with 0 in a column that is left out. No value is rounded."""
     if len(blocks[0].columns) == n_columns:
         values = blocks[0].values[rows]
     else:
         values = np.zeros((rows.stop - rows.start, n_columns))
-        for columns, own in blocks:
-            values[:, columns[0] : columns[-1] + 1] = own[rows]
-        if copies is not None:
-            values[:, -len(copies) :] = values.take(copies, axis=1)
+        _join(blocks, rows, copies, values)
     return for_kernel(values, dtype if values.dtype == dtype else np.float64)
+
+
+def _join(blocks: Sequence[Block], rows: slice, copies: Array | None, out: Array) -> None:
+    """Write each block to its columns. The last ones repeat those that ``copies`` names."""
+    for columns, own in blocks:
+        out[:, columns[0] : columns[-1] + 1] = own[rows]
+    if copies is not None:
+        out[:, -len(copies) :] = out[:, copies]
 
 
 def _encode(values: Array, scales: Scales, out: Array) -> bool:

@@ -191,10 +191,11 @@ class TableEncoder(Encoder):
         blocks = [Block(columns, values[rows]) for columns, values in source.parts]
         if self.means:
             codes = {int(columns[0]): values[:, 0] for columns, values in blocks}
-            values = np.hstack(
-                [m.look_up(codes, slots) for m, slots in zip(self.means, self._slots, strict=True)]
-            )
-            blocks.append(Block(len(self.schema.features) + np.arange(values.shape[1]), values))
+            first = len(self.schema.features)
+            for means, slots in zip(self.means, self._slots, strict=True):
+                values = means.look_up(codes, slots)
+                blocks.append(Block(np.arange(first, first + values.shape[1]), values))
+                first += values.shape[1]
         return blocks
 
     def check_finite(self, values: Matrix) -> None:

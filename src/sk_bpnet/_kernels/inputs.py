@@ -32,10 +32,10 @@ from .simd.views import fill, layer_units, layer_weights, subvector, view, whole
 
 
 @viewer
-def _scaled_in(tile: Tile, inputs: DenseInputs | RawInputs, layout: Layout, n_rows: int) -> Array:
+def _scaled_in(tile: Tile, sources: Array, layout: Layout, n_features: int, n_rows: int) -> Array:
     """View a tile's scaled values, which are the inputs themselves if they match one to one."""
-    place = len(layout.sizes) if len(inputs.sources) or layout.n_looked_up else 0
-    return layer_units(layout, tile.units, place, inputs.values.shape[1], n_rows)
+    place = len(layout.sizes) if len(sources) or layout.n_looked_up else 0
+    return layer_units(layout, tile.units, place, n_features, n_rows)
 
 
 @inlined
@@ -86,10 +86,8 @@ def _enter_dense(
     inputs: DenseInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_loaded: bool
 ) -> int:
     if not is_loaded:
-        scaled, (height, n_features) = (
-            _scaled_in(tile, inputs, layout, len(rows)),
-            inputs.values.shape,
-        )
+        height, n_features = inputs.values.shape
+        scaled = _scaled_in(tile, inputs.sources, layout, n_features, len(rows))
         gather(view(inputs.values, 0, height, n_features, n_features), rows, scaled)
         _expand(scaled, inputs.sources, inputs.shapes, _inputs_in(tile, layout, len(rows)))
         find_rows(inputs.lookup, scaled, tile.table)
@@ -100,12 +98,16 @@ def _enter_dense(
 def _enter_raw(
     inputs: RawInputs, layout: Layout, weights: Array, rows: Array, tile: Tile, is_loaded: bool
 ) -> int:
-    scaled, (height, n_features) = _scaled_in(tile, inputs, layout, len(rows)), inputs.values.shape
+    n_features, (height, stride) = len(inputs.scales.tails), inputs.memory.shape
+    scaled = _scaled_in(tile, inputs.sources, layout, n_features, len(rows))
     width = scaled.shape[1]
     for first in range(0, n_features, len(inputs.room)):
         count = min(len(inputs.room), n_features - first)
-        raw = view(inputs.room, 0, count, width, width)
-        gather(view(inputs.values, first, height, count, n_features), rows, raw)
+        if inputs.is_transposed:
+            raw = view(inputs.memory, first * stride + rows[0], count, width, stride)
+        else:
+            raw = view(inputs.room, 0, count, width, width)
+            gather(view(inputs.memory, first, height, count, stride), rows, raw)
         inputs.all_finite[0] &= scale(inputs.scales, first, raw, scaled[first : first + count])
     _expand(scaled, inputs.sources, inputs.shapes, _inputs_in(tile, layout, len(rows)))
     to_places(inputs.lookup, scaled)

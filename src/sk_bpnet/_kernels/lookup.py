@@ -9,17 +9,20 @@ one beyond each end, along which only the score goes on rising, and one for a mi
 A category has a row for each flag, and one for no flag. The last row of all is what centring adds.
 """
 
+from typing import cast
+
 import numpy as np
 
 from .._typing import Array
-from .jit import helper, inlined, kernel
+from .jit import NO, YES, helper, inlined, kernel
 from .records import FEATURE, FIRST_INPUT, FIRST_ROW, LAST_PLACE, Lookup, Table
 from .simd.arithmetic import between, climb
 from .simd.lanes import Lanes, floor, full, lane_count, load, load_line, store, where
 from .simd.matmul import transpose
 from .simd.views import subvector, view, whole_vectors
 
-_FEATURES_IN_CACHE = 16  # whose table rows stay in the first cache while a tile's rows pass
+# Not literals, for each of which numba would compile the callee again.
+_FIRST, _AT_ONCE = cast(int, np.intp(0)), cast(int, np.intp(4))
 _at = np.uint64  # an unsigned index spares the test for a negative one
 
 
@@ -97,24 +100,45 @@ def tabulate(lookup: Lookup, W: Array, sums: Array) -> None:
         store(sums, (len(sums) - 1, k), centring)
 
 
+@inlined
+def _add_rows(table: Table, out: Array, k: int, first: int, count: int, is_binned: bool) -> None:
+    """Add ``count`` features' sums to a cache line of each row of ``out``, from column ``k``."""
+    stride, one = table.sums.shape[1], table.sums.dtype.type(1)
+    lows = subvector(table.sums, k, table.sums.size - k)
+    highs = subvector(table.sums, k + stride, table.sums.size - k - stride)
+    for b in range(len(out)):
+        total = load_line(out, (b, k))
+        for step in range(count):
+            j = _at(first + step)
+            at, fraction = table.rows[j, b] * stride, table.fractions[j, b]
+            if is_binned:
+                total += load_line(lows, at) * (one - fraction)
+                total += load_line(highs, at) * fraction
+            else:
+                total += load_line(lows, at)
+        store(out, (b, k), total)
+
+
+@inlined
+def _add_features(table: Table, out: Array, k: int, first: int, end: int, is_binned: bool) -> None:
+    """Take four at a time: their loop unrolls, and their table rows stay in the first cache."""
+    rest = end - (end - first) % _AT_ONCE
+    for j in range(first, rest, _AT_ONCE):
+        _add_rows(table, out, k, j, _AT_ONCE, is_binned)
+    if rest < end:
+        _add_rows(table, out, k, rest, end - rest, is_binned)
+
+
 @helper
 def read(table: Table, n_binned: int, out: Array) -> None:
     """Write the looked-up sums of each of a tile's rows to a row of ``out``."""
     sums = table.sums
     for k in range(0, out.shape[1], lane_count(load_line(sums, (0, 0)))):
+        centring = load_line(sums, (len(sums) - 1, k))
         for b in range(len(out)):
-            total = load_line(sums, (len(sums) - 1, k))
-            for j in range(_at(n_binned), _at(len(table.rows))):
-                total += load_line(sums, (np.intp(table.rows[j, b]), k))
-            store(out, (b, k), total)
-        for first in range(0, n_binned, _FEATURES_IN_CACHE):
-            for b in range(len(out)):
-                total = load_line(out, (b, k))
-                for j in range(_at(first), _at(min(first + _FEATURES_IN_CACHE, n_binned))):
-                    row = np.intp(table.rows[j, b])
-                    low, high = load_line(sums, (row, k)), load_line(sums, (row + 1, k))
-                    total += (high - low) * table.fractions[j, b] + low
-                store(out, (b, k), total)
+            store(out, (b, k), centring)
+        _add_features(table, out, k, n_binned, len(table.rows), NO)
+        _add_features(table, out, k, _FIRST, n_binned, YES)
 
 
 @helper

@@ -86,13 +86,19 @@ class DenseInputs(NamedTuple):
 class RawInputs(NamedTuple):
     """Dense inputs that are scaled only as they enter a tile, which suits rows that pass once."""
 
-    values: Array
+    memory: Array  # the values; if they are transposed, each feature's fill whole vectors
+    is_transposed: bool  # rows can then pass only in their order
     sources: Array
     shapes: Array
     lookup: Lookup
     scales: Scales
     room: Array  # for some of a tile's columns, in the type of the values
     all_finite: Array  # its one element is cleared when a missing value or infinity passes
+
+    @property
+    def values(self) -> Array:
+        """A column for each feature."""
+        return self.memory.T if self.is_transposed else self.memory
 
 
 class SparseInputs(NamedTuple):

@@ -11,13 +11,26 @@ from numpy.typing import DTypeLike
 
 from .._typing import Array
 from .passes import propagate
-from .records import FIRST_ROW, IDENTITY, AnyInputs, DenseInputs, Layout, SparseInputs, Table, Tile
+from .records import (
+    FIRST_ROW,
+    IDENTITY,
+    AnyInputs,
+    DenseInputs,
+    Layout,
+    RawInputs,
+    SparseInputs,
+    Table,
+    Tile,
+)
 from .simd.lanes import CACHE_LINE, LINE, PAD
 
 MOST_TILE_ROWS = 1024
 _CHUNK_CELLS = 2**16
 _FIRST_CACHE_CELLS = 4096  # what a tile may take of the first cache, beside its deltas
 _ENOUGH_ROWS = 64
+# A whole committee's table outgrows the second cache, so each visit must serve many rows. With 256
+# a tile's units would crowd into a few of the cache's sets.
+_ROWS_FOR_A_TABLE = 224
 _MOST_CELLS = 2**23  # in a tile of very wide layers
 _MOST_WORK = 2**32  # multiplications between two looks at Ctrl-C
 
@@ -91,6 +104,8 @@ def _most_rows(layout: Layout, inputs: AnyInputs, height: int) -> int:
     if layout.n_looked_up and not isinstance(inputs, SparseInputs):
         n_units += 3 * len(inputs.lookup.features)  # a value, a row and a fraction
     wanted = max(_ENOUGH_ROWS, min(256, _FIRST_CACHE_CELLS // n_units))
+    if layout.n_looked_up and isinstance(inputs, RawInputs):
+        wanted = _ROWS_FOR_A_TABLE
     if isinstance(inputs, SparseInputs) and len(inputs.offsets) > MOST_TILE_ROWS:
         wanted = MOST_TILE_ROWS  # each turn applies all the offsets
     n_weights = int(layout.weight_starts[-1])

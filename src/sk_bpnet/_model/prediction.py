@@ -111,11 +111,8 @@ def _fill(
     n_threads = source.n_rows * work // WORK_FOR_A_THREAD
     most = 4096
     if isinstance(source.parts, list):
-        most = min(
-            max(256, CHUNK_CELLS // max(width, model.encoder.header.n_features)),
-            CHUNK_WORK // work,
-            8192,
-        )
+        n_cells = max(width, len(model.encoder.feature_scales.tails))
+        most = min(max(256, CHUNK_CELLS // n_cells), CHUNK_WORK // work, 8192)
     half = (
         padded(int(source.n_rows * _OWN_SHARE)) if n_threads > 1 and source.n_rows >= 128 else most
     )

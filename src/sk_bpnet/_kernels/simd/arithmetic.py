@@ -22,24 +22,23 @@ def between(x: Lanes, low: float, high: float) -> Lanes:
 
 
 @inlined
-def _rise(x: Lanes, knots: Array, gains: Array, k: int) -> Lanes:
-    low: float = knots[np.uint64(k)]
-    gain: float = gains[np.uint64(k)]
-    return (between(x, low, knots[np.uint64(k + 1)]) - low) * gain
-
-
-@inlined
 def climb(x: Lanes, knots: Array, gains: Array) -> Lanes:
     """Return how far a broken line has risen from its first knot, with a gain for each segment.
 
     Each segment adds its own part, so none loses digits, and no branch is taken by chance.
     """
-    height, whole = full(x, 0), len(gains) & -4
-    for k in range(0, whole, 4):  # in fours, so that few additions wait for the last one
-        first = _rise(x, knots, gains, k) + _rise(x, knots, gains, k + 1)
-        height += first + _rise(x, knots, gains, k + 2) + _rise(x, knots, gains, k + 3)
+    x, at = at_least(x, knots[0]), np.uint64
+    reached, whole = at_most(x, knots[0]), len(gains) & -4
+    height = full(x, 0)
+    for first in range(0, whole, 4):  # in fours, so that few additions wait for the last one
+        rise = full(x, 0)
+        for step in range(4):
+            passed, reached = reached, at_most(x, knots[at(first + step + 1)])
+            rise += (reached - passed) * gains[at(first + step)]
+        height += rise
     for k in range(whole, len(gains)):
-        height += _rise(x, knots, gains, k)
+        passed, reached = reached, at_most(x, knots[at(k + 1)])
+        height += (reached - passed) * gains[at(k)]
     return height
 
 
