@@ -63,6 +63,25 @@ def test_levels_survive_a_file_and_a_record(cells):
             assert levels_of(schema, other) == expected[rows]
 
 
+@pytest.mark.parametrize("repeats", [1, 50])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.cut([1, 3, 5, nan], [0, 2, 4, 6]),
+        pd.cut([1, 3, 5, nan], [0, 2.5, 4, np.inf], right=False),
+        pd.IntervalIndex.from_tuples([(0, 1), (1, 2.5), (3, 4), None], closed="both"),
+        pd.cut(pd.date_range("2021-01-02", periods=4), pd.date_range("2021-01-01", periods=5)),
+    ],
+)
+def test_an_interval_is_the_same_level_in_arrow_and_polars(cells, repeats):
+    X = pd.concat([frame(cells)] * repeats, ignore_index=True)
+    table, expected = pa.Table.from_pandas(X), levels_of(learn(X), X)
+    assert expected[0] == str(X["a"][0]).replace(".0", "")
+    for other in table, table.to_pandas(types_mapper=pd.ArrowDtype), pl.from_arrow(table):
+        assert levels_of(learn(X), other) == expected
+        assert levels_of(learn(other), X) == expected
+
+
 def test_a_rare_or_unseen_spelling_is_its_one_level():
     schema = learn(frame(["Zürich", "m", "M"] * 30 + ["ZÜRICH", "m ", "oslo", "Oslo", "Oslo"]))
     column = schema.columns[0]

@@ -49,6 +49,10 @@ def test_a_later_cell_that_cannot_be_read_is_shown(cells, cell):
 FORMATS = ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%b %d, %Y", "%d %B %Y"]
 FORMATS += ["%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%m/%d/%Y %I:%M %p", "%Y-W%W", "%c"]
 FORMATS += ["%Y-%m-%d %H", "%Y_%m_%d", "%d. %m. %Y", "%H:%M %d/%m/%Y"]
+FORMATS += ["%d/%m", "%m/%d", "%m-%d", "%d.%m.", "%d %b", "%b %d", "%d/%m %H:%M", "%a %d/%m"]
+DATES = [f"{day.day}{mark}{day.month}{mark}21" for mark in ".-" for day in DAYS]
+OTHER_LANGUAGES = ["{}. März 2021", "{} de marzo de 2021", "{} марта 2021", "{}-févr.-21"]
+OTHER_LANGUAGES += ["Do, {}.3.2021", "2021년 3월 {}일", "3月{}日"]
 MONTHS = pd.period_range("2010-01", periods=60, freq="M")
 
 
@@ -58,8 +62,19 @@ MONTHS = pd.period_range("2010-01", periods=60, freq="M")
     [
         *[(DAYS.strftime(pattern), "dates") for pattern in FORMATS],
         ([*DAYS.strftime("%Y-%m-%d"), "unknown"], "dates"),
+        (DATES[:100], "dates"),
+        (DATES[100:], "dates"),
+        *[([pattern.format(k) for k in range(1, 29)], "dates") for pattern in OTHER_LANGUAGES],
         *[(MONTHS.strftime(pattern), "dates") for pattern in ["%Y/%m", "%m-%Y", "Q%q %Y"]],
-        (DAYS.strftime("%H:%M"), "times"),
+        (MONTHS.strftime("%m/%y"), "dates"),
+        *[(DAYS.strftime(pattern), "times") for pattern in ["%H:%M", "%H:%M UTC", "%M:%S.%d"]],
+        ([f"PT{k // 4}H{k % 4 * 15}M" for k in range(40)], "durations"),
+        ([f"{k // 12} years {k % 12} months" for k in range(40)], "durations"),
+        ([f"{4 + k // 12}'{k % 12}\"" for k in range(40)], "numbers"),
+        *[
+            ([pattern.format(k) for k in range(40)], "numbers")
+            for pattern in ["kg {}", "usd {}", "%{}", "zł {},50", "ca. {}", "{},-", "{} 1/2"]
+        ],
         ((DAYS - DAYS[0]).astype(str), "durations"),
         ([f"{k // 4}h {k % 4 * 15}m" for k in range(40)], "durations"),
         *[
@@ -91,6 +106,10 @@ def test_other_dates_and_amounts_are_refused(cells, what, repeats):
         [f"{1000 + k} {chr(65 + k % 26)}X" for k in range(40)],
         [f"{k // 9}.{k % 9}.{k % 4}" for k in range(40)],
         [f"{2000 + k}-{k + 1:02}" for k in range(22)],
+        [f"{home}-{away}" for home in range(6) for away in range(6)],
+        [f"{age}-{age + 4}" for age in range(0, 100, 5)],
+        [f"{2000 + k}/{k + 1:02}" for k in range(10, 30)],
+        [f"{model} {year}" for model in ("Golf", "Polo") for year in range(2005, 2020)],
         *[[pattern.format(k) for k in range(40)] for pattern in ["s{}", "SKU {}", "Market {}"]],
     ],
 )

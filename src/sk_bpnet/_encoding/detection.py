@@ -7,6 +7,7 @@ from .._validation.cells import Kind, Level
 from .._validation.text import DECIMAL, ISO_DATE
 from .categories import MAX_FLAGS
 from .counts import ValueCounts
+from .notations import AMOUNT, DATE, DURATION, TIME
 
 # In names and identifiers nearly all rows have a value of their own.
 _DISTINCT_SHARE = 0.9
@@ -24,35 +25,6 @@ _ODD_SHARE = 0.1
 _FEW_UNITS = 5
 
 _PADDED = re.compile(r"0\d+")
-# Other words before a number make codes, as in "SKU 12".
-_CURRENCY = (
-    "USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|HKD|SGD|SEK|NOK|DKK|PLN|CZK|RUB|BRL|MXN|ZAR|KRW|"
-    "AED|SAR|QAR|ILS|TRY|EGP|NGN|KES|THB|IDR|MYR|PHP|VND|TWD|PKR|BDT|HUF|RON|UAH|ARS|CLP|COP|"
-    r"(?:Rs|Rp|kr|Fr)\.?"
-)
-_SIGNS = "$¢£¥฿元円원\u20a0-\u20c0"  # the last are Unicode's block of currencies, such as €
-_AMOUNT = re.compile(
-    rf"(?:{_CURRENCY}|[A-Z]{{1,2}}(?=\$))?[-+\u2212(<>~\s{_SIGNS}]*"
-    r"(?:\d+(?:[.,]\d*)?|[.,]\d+|\d{1,3}(?:,\d\d)*(?:[.,'\s]\d{3})+(?:[.,]\d+)?)(?:[eE][-+]?\d+)?"
-    # One letter right after a number is more often part of a code, as in seat "12A".
-    rf"(?:[)%°\"'\s{_SIGNS}]*|"
-    r"(?P<unit>[ghlmskKLMVW]|\s?[^\W\d]\D{1,15}|[\s°]\D{1,15}|\s?[a-z]+[23]))"
-)
-_MONTH = (
-    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
-    "|oct(ober)?|nov(ember)?|dec(ember)?)"
-)
-_TIME = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
-_DATE = re.compile(
-    rf"\s*({_TIME},? )?([a-z]{{3,9}},? )?("  # a weekday
-    r"\d{4}[-/._] ?\d\d?[-/._] ?\d\d?|\d\d?[-/._] ?\d\d?[-/._] ?\d{4}|"
-    r"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
-    rf"|(\d{{1,4}}(st|nd|rd|th)?[-/. ]*)?{_MONTH}[-/., ]*\d{{1,4}}(st|nd|rd|th)?(,? \d{{2,4}})?"
-    r"|(\d\d?[-/.]|q[1-4][-/ ])(19|20)\d\d|(19|20)\d\d([-/m](0[1-9]|1[0-2])|[- ]?[qw]\d\d?)"
-    r"|\d{8}t\d{4,6}z?|\d{4}年.{2,8}"
-    rf")(,?( at)?[ t:_]({_TIME}.{{0,30}}|\d\d))?\s*",
-    re.IGNORECASE,
-)
 
 
 class _Unread(NamedTuple):
@@ -64,26 +36,22 @@ class _Unread(NamedTuple):
     remedy: str
 
 
+# Amounts come last, since "4 May" would pass for one.
 _UNREAD = (
+    _Unread("dates", DATE, _FEW_VALUES, "Parse it, as with pandas.to_datetime and a format"),
+    _Unread("durations", DURATION, _FEW_VALUES, "Convert it, as with pandas.to_timedelta"),
+    _Unread(
+        "times",
+        TIME,
+        MAX_FLAGS,  # the hours of a day do well as levels
+        "Convert it to times or durations, as with pandas.to_timedelta",
+    ),
     _Unread(
         "numbers",
-        _AMOUNT,
+        AMOUNT,
         _FEW_VALUES,
         "Convert it to numbers, for example with the na_values, decimal or thousands option of "
         "pandas.read_csv, or by stripping its unit",
-    ),
-    _Unread("dates", _DATE, _FEW_VALUES, "Parse it, as with pandas.to_datetime and a format"),
-    _Unread(
-        "durations",
-        re.compile(rf"-?\d+ days?,? \+?{_TIME}|\d+ ?[dh][a-z]*( ?\d+ ?[hms][a-z]*)+"),
-        _FEW_VALUES,
-        "Convert it, as with pandas.to_timedelta",
-    ),
-    _Unread(
-        "times",
-        re.compile(_TIME, re.IGNORECASE),
-        MAX_FLAGS,  # the hours of a day do well as levels
-        "Convert it to times or durations, as with pandas.to_timedelta",
     ),
 )
 
@@ -101,7 +69,7 @@ def kind_of_text(seen: ValueCounts, kinds: set[Kind], name: str) -> Kind:
         if seen.has_blank or has_fractions:
             return Kind.NUMBER
     if len(seen.values) > _FEW_UNREPEATED_VALUES:
-        for sort in _UNREAD[1:] if Kind.DATE in kinds else _UNREAD:
+        for sort in _UNREAD[:-1] if Kind.DATE in kinds else _UNREAD:
             _refuse_if_many(sort, seen, name)
     return Kind.LEFT_OUT if _is_nearly_all_distinct(seen) else Kind.CATEGORY
 

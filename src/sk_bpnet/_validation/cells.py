@@ -50,7 +50,8 @@ def read_cell(cell: object, name: str, declared: bool) -> tuple[Level | None, Ki
     moment = getattr(cell, "start_time", cell)  # of a pandas Period
     if isinstance(moment, date | time | timedelta):
         return _read_moment(moment)
-    if declared or type(cell).__name__ == "Interval":  # as pandas.cut makes them
+    # The text of a dict, which is how Arrow gives a struct, would match no other library's.
+    if (declared and not isinstance(cell, dict)) or type(cell).__name__ == "Interval":
         return str(cell), Kind.CATEGORY
     raise unsupported(cell, name)
 

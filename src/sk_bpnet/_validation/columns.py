@@ -11,6 +11,7 @@ from narwhals.stable.v2.dependencies import get_pyarrow, is_pandas_dataframe
 from .._typing import Array
 from .cells import EXACT_FLOATS, Kind, Level, array_seconds, plain_number, read_cell, unsupported
 from .frames import FEW_ROWS, wrapped
+from .intervals import with_intervals_printed
 from .zones import zone_name
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ def _from_pandas(series: pd.Series, name: str) -> Raw:
         return _from_zoned(series)
     if dtype.name.startswith("dictionary"):
         return _from_dictionary(get_pyarrow().table([series], [name])[0], name)
+    if dtype.name.startswith("extension<pandas.interval"):
+        return _from_cells(with_intervals_printed(series.tolist(), dtype.pyarrow_dtype), name)
     if dtype.kind in "biufMm":
         return _from_series(nw.from_native(series, series_only=True), name)
     declared = dtype.name == "category"
@@ -116,7 +119,9 @@ def _from_series(series: nw.Series[IntoSeries], name: str) -> Raw:
     if declared and series.implementation.is_pyarrow():
         return _from_dictionary(series.to_native(), name)
     if not (declared or dtype == nw.String) or len(series) - series.null_count() <= FEW_ROWS:
-        return _from_cells(series.to_list(), name, declared)
+        native = series.to_native()
+        own = native.type if series.implementation.is_pyarrow() else native.dtype
+        return _from_cells(with_intervals_printed(series.to_list(), own), name, declared)
     text = series.cast(nw.String)
     distinct = text.unique().drop_nulls().to_list()
     codes = text.replace_strict(distinct, range(len(distinct)), return_dtype=nw.Int32)
@@ -138,7 +143,7 @@ def _from_dictionary(column: pa.ChunkedArray, name: str) -> Raw:
     kind = pa.large_string() if kind == pa.string_view() else kind
     joined = column.cast(pa.dictionary(pa.int32(), kind)).combine_chunks()
     used = joined.indices.dictionary_encode(null_encoding="encode")
-    distinct = joined.dictionary.take(used.dictionary).to_pylist()
+    distinct = with_intervals_printed(joined.dictionary.take(used.dictionary).to_pylist(), kind)
     return _coded(distinct, used.indices.to_numpy(), name, declared=True)
 
 

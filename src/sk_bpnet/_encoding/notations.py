@@ -1,0 +1,78 @@
+"""How people write amounts, dates and times in the ways that could mean several things."""
+
+import re
+
+
+def _any_of(*patterns: str) -> str:
+    return f"(?:{'|'.join(patterns)})"
+
+
+_LETTER = r"[^\W\d_]"
+
+# Other words before a number make codes, as in "SKU 12".
+_BEFORE_AMOUNT = _any_of(
+    "JPY|CNY|RMB|INR|CAD|AUD|NZD|HKD|SGD|SEK|NOK|DKK|PLN|CZK|RUB|BRL|MXN|ZAR|KRW|AED|SAR|QAR|ILS",
+    "TRY|EGP|NGN|KES|THB|IDR|MYR|PHP|VND|TWD|PKR|BDT|HUF|RON|UAH|ARS|CLP|COP",
+    r"(?i:usd|eur|gbp|chf|euros?|dollars?)|(?:Rs|Rp|[kK]r|S?Fr|K[sS]h|S/)\.?|RM|zł|Kč|Ft",
+    r"[A-Z]{1,2}(?=\$)",
+    r"(?:[kK][gm]|KG|kgs|[cm]m|m[glL]|lbs?|oz|ft|sq ?ft|m[²³]|k?Wh|kW|kcal|mph|km/h|°[CF]|%)[.:]?",
+    r"(?i:about|approx\.?|ca\.)",
+)
+_SIGNS = "$¢£¥฿元円원\u20a0-\u20c0"  # the last are Unicode's block of currencies, such as €
+_NUMBER = _any_of(
+    r"\d+(?:[.,]\d*)?",
+    r"[.,]\d+",
+    r"\d{1,3}(?:,\d\d)*(?:[.,'\u2019\s]\d{3})+(?:[.,]\d+)?",  # with its thousands apart
+    r"\d+ \d\d?/\d\d?",
+    r"\d+ ?(?:'|ft|st|lbs?) ?\d\d?",  # feet and inches, and the like
+)
+# One letter right after a number is more often part of a code, as in seat "12A".
+_UNIT = r"[ghlmskKLMVW]|\s?[^\W\d]\D{1,15}|[\s°/]\D{1,15}|\s?[a-z]+[23]"
+AMOUNT = re.compile(
+    rf"\s*{_BEFORE_AMOUNT}?[-+\u2212(<>=≤≥≈~\s{_SIGNS}]*{_NUMBER}(?:[eE][-+]?\d+)?"
+    rf"(?:[-)%‰°\"'\s{_SIGNS}]*|(?P<unit>{_UNIT}))"
+)
+
+_TIME = _any_of(r"\d\d?:\d\d(:\d\d)?([.,]\d+)?( ?[ap]\.?m\.?)?", r"\d\d?h\d\d")
+TIME = re.compile(rf"\s*{_TIME}( ?[a-z]{{1,4}}|[-+]\d\d:?\d\d)?\s*", re.IGNORECASE)
+DURATION = re.compile(
+    _any_of(
+        rf"-?\d+ days?,? \+?{_TIME}",
+        r"\d+ ?[ydhm][a-z]*(,? ?\d+ ?[dhms][a-z]*)+",
+        r"P(\d+[YMWD])*T(\d+[HM])*([\d.]+S)?",
+        r"\d{3,}:\d\d:\d\d",
+    )
+)
+
+_DAY, _MONTH, _YEAR = r"(0?[1-9]|[12]\d|3[01])", "(0?[1-9]|1[0-2])", r"(19|20)\d\d"
+_DAY_AND_MONTH = _any_of(f"{_DAY}[-/.]{_MONTH}", f"{_MONTH}[-/.]{_DAY}")
+_NTH = "(st|nd|rd|th)?"
+_MONTH_NAME = _any_of(
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?",
+    "oct(ober)?|nov(ember)?|dec(ember)?",
+)
+_DAY_NOTATIONS = _any_of(
+    r"\d{4}[-/._] ?\d\d?[-/._] ?\d\d?\.?",
+    r"\d\d?[-/._] ?\d\d?[-/._] ?\d{4}\.?",
+    r"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d",
+    rf"{_DAY_AND_MONTH}[-.]\d\d",  # only the ranges tell 4.3.21 from a version number
+    # Without a year. 2-1 is rather a score, and 4.3 a number.
+    rf"(?=\d+/|\d\d-\d\d){_DAY_AND_MONTH}|{_DAY}\. ?{_MONTH}\.",
+    rf"(\d{{1,4}}{_NTH}( of)?[-/. ]*)?{_MONTH_NAME}[-/.,' ]*\d{{1,4}}{_NTH}(,? \d{{2,4}})?",
+    rf"\d{{1,4}}{_NTH}( of)?[-/. ]*{_MONTH_NAME}\.?",
+    # In any language, a word between a day and a year is a month.
+    rf"{_DAY}(\.|er)? (de )?{_LETTER}{{3,12}}\.?,? (de )?{_YEAR}( {_LETTER}\.)?",
+    rf"{_DAY}[-/]{_LETTER}{{3,5}}\.?[-/](\d\d)?\d\d",
+    r"\d{8}t\d{4,6}z?|\d{4}[年년].{2,9}|\d\d?[月월] ?\d\d?[日일]",
+)
+_PERIOD_NOTATIONS = _any_of(
+    rf"(\d\d?[-/.]|q[1-4][-/ ]?|(k?w|week) ?\d\d?[-/, ]+){_YEAR}",
+    rf"{_YEAR}([-/m](0[1-9]|1[0-2])|/{_MONTH}|[-/ ]?[qw]\d\d?)",
+    r"(0[1-9]|1[0-2])/\d\d",
+)
+DATE = re.compile(
+    rf"\s*({_TIME},? )?({_LETTER}{{2,10}}\.?,? )?"  # a time or a weekday may come first
+    rf"{_any_of(_DAY_NOTATIONS, _PERIOD_NOTATIONS)}"
+    rf"(,?( at)?[ t:_]({_TIME}.{{0,30}}|\d\d))?\s*",
+    re.IGNORECASE,
+)
