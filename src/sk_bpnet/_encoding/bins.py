@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _kernels
+from .._kernels.records import NARROW
 from .._parallel import for_each_chunk
 from .._typing import Array
 
 _MOST_BINS = 64
+_MOST_MULTIPLIED_BINS = 16  # a layer too narrow for lookups pays for each bin in every row
 _EVIDENCE_PER_BIN = 4  # which lets sixty points show a few waves
 # Each step updates every bin's weights, so all columns share a budget of those.
 _WEIGHTS = 32_000
@@ -31,13 +33,19 @@ class Bins(NamedTuple):
     shifts: Array
 
 
+def afforded_bins(n_columns: int, width: int) -> int:
+    """Return the most bins that each of so many columns may get."""
+    afforded = _WEIGHTS // width // n_columns if n_columns else 0
+    most = _MOST_BINS if width > NARROW else _MOST_MULTIPLIED_BINS
+    return min(afforded, most) if afforded >= _FEWEST_AFFORDED else 0
+
+
 def plan_bins(
     scaled: Array, samples: Array, columns: Array, evidence: float, n_classes: int, width: int
 ) -> dict[int, Bins]:
     """Cut the ``columns`` for a first layer of this width."""
-    afforded = _WEIGHTS // width // max(len(columns), 1)
-    n_bins = min(int(evidence // _EVIDENCE_PER_BIN), afforded, _MOST_BINS)
-    if not len(columns) or afforded < _FEWEST_AFFORDED or n_bins < 2:
+    n_bins = min(int(evidence // _EVIDENCE_PER_BIN), afforded_bins(len(columns), width))
+    if n_bins < 2:
         return {}
     knots, masses = _knots(scaled, samples[:: -(-len(samples) // _SAMPLES)], columns, n_bins)
     wanted = _EVIDENCE_FOR_FULL_SIZE * n_classes ** (2 / 3) * len(columns)

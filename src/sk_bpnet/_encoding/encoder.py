@@ -110,7 +110,8 @@ class NumberEncoder(Encoder):
     takes_missing: bool
 
     def read(self, table: object) -> Source:
-        matrix = cast("Csr", table) if sparse.issparse(table) else numeric_matrix(table)
+        is_sparse = not isinstance(table, np.ndarray) and sparse.issparse(table)  # which is slow
+        matrix = cast("Csr", table) if is_sparse else numeric_matrix(table)
         matrix = check_numbers(table) if matrix is None else matrix
         if not isinstance(matrix, np.ndarray):
             self.check_finite(matrix)

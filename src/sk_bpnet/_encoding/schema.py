@@ -1,6 +1,6 @@
 """The columns of a fit, which read any later table into blocks of numbers."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +62,7 @@ class Schema:
             self.places[j] = [j, *range(len(features), len(features) + len(derived))]
             features += derived
         self._features = tuple(features)
+        self._numbers = np.arange(len(features))[:, None]
         self.is_category = np.array([feature.kind is Kind.CATEGORY for feature in features])
 
     @property
@@ -94,10 +95,10 @@ class Schema:
         """Return the numbers and booleans of a table that is one array, without a copy."""
         return [Block(positions, matrix[:, span]) for positions, span in self._runs]
 
-    def blocks(self, j: int, values: Sequence[Array]) -> Iterator[Block]:
+    def blocks(self, j: int, values: Sequence[Array]) -> list[Block]:
         """Give what a column's reader returned its places among the features."""
-        for place, own in zip(self.places[j], values, strict=True):
-            yield Block(np.array([place], np.intp), own[:, None])
+        pairs = zip(self.places[j], values, strict=True)
+        return [Block(self._numbers[place], own[:, None]) for place, own in pairs]
 
     def _read_columns(self, X: object, positions: list[int]) -> list[Block]:
         raws = zip(positions, raw_columns(X, positions, self._names), strict=True)

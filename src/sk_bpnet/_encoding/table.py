@@ -30,7 +30,7 @@ from .new_levels import Waiting
 from .ramps import Ramps
 from .scales import broken, with_unscaled
 from .schema import Block, Schema
-from .sketch import Sketch
+from .sketch import N_KNOTS, Sketch
 
 _SAMPLES_FOR_A_THREAD = 2**12
 _UNCHANGED = -np.inf, np.inf, 1, 0, 0, False  # the shape of an input that is its feature
@@ -132,6 +132,19 @@ class TableEncoder(Encoder):
         return replace(self, means=tuple(means for means, _ in kept)), [own for _, own in kept]
 
     @property
+    def varied(self) -> Array:
+        """The features that have enough values to be cut into bins."""
+        is_varied = np.ones(len(self.features), bool)
+        is_varied[: len(self.schema.features)] = np.count_nonzero(self.sketch.masses, axis=1) > 2
+        return np.flatnonzero(is_varied)
+
+    @property
+    def even_share(self) -> float:
+        """The share of features that are measurements without skew, wild cells or few values."""
+        is_continuous = np.count_nonzero(self.sketch.masses, axis=1) >= N_KNOTS - 1
+        return float(np.mean(is_continuous & (self.scales.n_knots == 1)))
+
+    @property
     def wants_level_means(self) -> bool:
         """Whether ``with_level_means`` has anything to do."""
         if self.plan is ONE_TO_ONE:
@@ -143,9 +156,7 @@ class TableEncoder(Encoder):
         sizes = np.ones(len(self.features))
         if not standardize:
             sizes[: len(self.schema.features)] = _own_sizes(self.sketch)
-        is_varied = np.ones(len(self.features), bool)
-        is_varied[: len(self.schema.features)] = np.count_nonzero(self.sketch.masses, axis=1) > 2
-        plan = plan_inputs(self.features, scaled, samples, sizes, np.flatnonzero(is_varied), budget)
+        plan = plan_inputs(self.features, scaled, samples, sizes, self.varied, budget)
         return replace(self, plan=plan)
 
     def with_ramps(self, ramps: Ramps) -> Self:

@@ -4,13 +4,23 @@ numba would optimise each helper with all its callees and make machine code of i
 each level of calls. That took a third of the first fit's wait.
 """
 
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, ModuleRef
 from numba.core.base import BaseContext
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 
-class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: ModuleRef) -> None:
+        """Pass over the declarations, for each of which numba would set up an optimiser."""
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _HelperLibrary(_Library):
     def _optimize_final_module(self) -> None:
         self._finalized = True
         self._get_module_for_linking()  # which keeps a copy for the callers
@@ -20,7 +30,7 @@ class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
                 function.linkage = Linkage.available_externally  # so it gets no machine code
 
 
-class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._encoding import Source, TableEncoder
 from .._encoding.scaling import stored_values
+from .._kernels import PAD
 from .._kernels.records import IDENTITY, SOFTMAX, RawInputs, SparseInputs
 from .._kernels.tiles import padded, unit_values
 from .._parallel import for_each_chunk
@@ -16,6 +17,7 @@ from .network import Network, row_work
 
 CHUNK_CELLS = 2**18  # so that a chunk's inputs stay in the second cache
 CHUNK_WORK = 2**32  # multiplications, so that Ctrl-C need not wait
+_MOST_CHUNK_ROWS, _SPARSE_CHUNK_ROWS = 8192, 4096
 _ROWS_FOR_BLOCKS = 128  # for fewer, to check the zeros takes longer than to multiply them
 _OWN_SHARE = 0.54  # of the caller's thread, which has a head start
 WORK_FOR_A_THREAD = 2**23  # less takes about as long as waking one
@@ -107,14 +109,20 @@ def _fill(
         if finish:
             out[chunk] = finish(values)
 
-    work = row_work(layout, model.encoder.header.n_features)
-    n_threads = source.n_rows * work // WORK_FOR_A_THREAD
-    most = 4096
+    if source.n_rows <= PAD:  # to plan chunks would take a tenth of the time
+        fill(slice(0, source.n_rows))
+    else:
+        for_each_chunk(fill, source.n_rows, *_chunking(model, source, width))
+    return out
+
+
+def _chunking(model: Model, source: Source, width: int) -> tuple[int, int]:
+    """Return the rows in a chunk, and the number of threads that the work is worth."""
+    work = row_work(model.network.layout, model.encoder.header.n_features)
+    n_threads, n_rows = source.n_rows * work // WORK_FOR_A_THREAD, _SPARSE_CHUNK_ROWS
     if isinstance(source.parts, list):
         n_cells = max(width, len(model.encoder.feature_scales.tails))
-        most = min(max(256, CHUNK_CELLS // n_cells), CHUNK_WORK // work, 8192)
-    half = (
-        padded(int(source.n_rows * _OWN_SHARE)) if n_threads > 1 and source.n_rows >= 128 else most
-    )
-    for_each_chunk(fill, source.n_rows, min(most, half), n_threads)
-    return out
+        n_rows = min(max(256, CHUNK_CELLS // n_cells), CHUNK_WORK // work, _MOST_CHUNK_ROWS)
+    if n_threads > 1 and source.n_rows >= 128:
+        n_rows = min(n_rows, padded(int(source.n_rows * _OWN_SHARE)))
+    return n_rows, n_threads

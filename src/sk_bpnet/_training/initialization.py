@@ -16,7 +16,8 @@ from .job import Committee, Job, State, Tuning
 
 # Large random weights on bins are a rough curve, which a weak penalty never wipes out.
 _BIN_SIZE = 0.4
-_UPPER_PENALTY = 0.5  # of the first layer's, where it is tuned
+# Of the first layer's, where it is tuned. A softmax is sooner overconfident.
+_UPPER_PENALTY, _UPPER_PENALTY_OF_CLASSES = 0.25, 0.5
 _SIGMOID_GAIN = 4  # with small start weights a sigmoid is linear, and finds no curve to follow
 
 
@@ -25,7 +26,8 @@ def new_committees(settings: Settings, job: Job, n_members: int, seed: int) -> I
     rng, hidden_sizes = np.random.default_rng(seed), tuple(job.layout.sizes[1:-1].tolist())
     tuning = Tuning(start_strength(settings.activation)) if settings.l2 == "auto" else Tuning()
     if job.stages:
-        tuning = tuning._replace(upper=_UPPER_PENALTY)
+        upper = _UPPER_PENALTY_OF_CLASSES if job.layout.exclusive else _UPPER_PENALTY
+        tuning = tuning._replace(upper=upper)
 
     def member() -> State:
         weights = _start_weights(

@@ -59,6 +59,7 @@ class Shape(NamedTuple):
 
     hidden_sizes: tuple[int, ...]
     n_networks: int
+    has_bins: bool = True  # whether a new model's numbers may get any
 
     @classmethod
     def of(cls, committee: Committee) -> Shape:

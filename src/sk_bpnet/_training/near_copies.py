@@ -6,7 +6,6 @@ one target within those tolerances form a group, provided that such matches are 
 stand apart from the other rows, and tell more about the target than the next neighbours do.
 """
 
-import math
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -16,14 +15,17 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from sklearn.utils import gen_batches
 
+from .._kernels.neighbours import Likeness, nearest_in_hands
 from .._parallel import Threads
 from .._typing import Array
 from .distinct_rows import BLOCK_CELLS, MISSING, DistinctRows, draw
 
 _NEIGHBOURS = 64  # of each probe, which must reach beyond its copies
 _FEW_PROBES, _MANY_PROBES = 32, 160  # to clear most tables cheaply, and to measure the others
-_BLOCK_ROWS = BLOCK_CELLS // _FEW_PROBES
-_LOG_PER_BIT = math.log(2) / 2**23  # of a float32 that is read as a whole number
+_BLOCK_ROWS = 63 * _NEIGHBOURS  # with a power of two, the columns would crowd the cache's sets
+_RESOLUTION = 1 / 64  # in z-scores; to be nearer than this counts for little
+_TIE_BONUS, _RARE_TIE_BONUS, _RARE_TIES = 6, 10, 0.005  # the last is a share of all pairs
+_REACH = 3.5  # times what the nearest copies differ by, to take in the others too
 _LINKS = 5  # from each row to itself and its nearest copies: enough to hold a group together
 _WIDEST_DIFFERENCE = 0.12  # in z-scores; a column in which copies differ more is free to change
 _LEAST_DISPUTED = 0.12  # share of other neighbours with another target; below, classes just cluster
@@ -56,7 +58,7 @@ def group_near_copies(rows: DistinctRows) -> Array | None:
         near = _find_neighbours(rows, _choose_probes(rows, n_probes), _shares(random_pairs, 0))
         if (usual := _usual_differences(rows, near)) is None:
             return None
-        tolerances = 3 * usual
+        tolerances = _REACH * usual
         shares = _shares(random_pairs, tolerances)
         least_clearance = _least_clearance(rows, tolerances, shares)
         differences = rows.differences(near.probes[:, None], near.positions)
@@ -153,9 +155,10 @@ def _find_neighbours(rows: DistinctRows, probes: Array, tie_shares: Array) -> _N
 
     The rows are dealt into hands, and each hand gives its nearest: far cheaper than a partial sort.
     """
+    likeness, own = _likeness(rows.is_category, tie_shares), _numbered_cells(rows, probes).T.copy()
 
     def search(starts: Array) -> _Nearest:
-        return reduce(_nearer, (_search(rows, probes, tie_shares, start) for start in starts))
+        return reduce(_nearer, (_search(rows, own, likeness, start) for start in starts))
 
     starts = np.arange(0, len(rows), _BLOCK_ROWS)
     with Threads(len(starts) // 2) as threads:
@@ -166,58 +169,35 @@ def _find_neighbours(rows: DistinctRows, probes: Array, tie_shares: Array) -> _N
     return _Neighbours(probes, nearest, least, rows.errors(probes[:, None], nearest))
 
 
-def _search(rows: DistinctRows, probes: Array, tie_shares: Array, start: int) -> _Nearest:
+def _likeness(is_category: Array, tie_shares: Array) -> Likeness:
+    """Measure about the log of the chance that two rows are so alike, up to a constant.
+
+    That is the log volume of the ball that spans their numbers, less a bonus for each equal cell.
+    """
+    bonuses = np.where(tie_shares < _RARE_TIES, _RARE_TIE_BONUS, _TIE_BONUS).astype(np.float32)
+    weights = (~is_category / _RESOLUTION**2).astype(np.float32)
+    return Likeness(np.count_nonzero(~is_category) / 2, weights, bonuses)
+
+
+def _numbered_cells(rows: DistinctRows, positions: Array) -> Array:
+    """Return the rows transposed, and last their positions."""
+    cells = np.empty((len(rows.columns) + 1, len(positions)), np.float32)
+    cells[:-1], cells[-1] = rows.cells(positions).T, positions
+    return cells
+
+
+def _search(rows: DistinctRows, probes: Array, likeness: Likeness, start: int) -> _Nearest:
     """Search the block that begins at ``start``. The last is filled up with the first rows."""
-    n, nearest, least = len(rows), [], []
-    block = np.arange(start, min(start + _BLOCK_ROWS, n + -n % _NEIGHBOURS))
-    hands = block.reshape(-1, _NEIGHBOURS).T % n
-    positions = hands.ravel().astype(np.int32)
-    cells = rows.cells(positions).T.copy()
-    for own in np.split(probes, range(_FEW_PROBES, len(probes), _FEW_PROBES)):  # to stay in cache
-        distances = _distances(rows.cells(own), cells, rows.is_category, tie_shares)
-        distances[own.astype(np.int32)[:, None] == positions] = np.inf
-        distances = distances.reshape(len(own), *hands.shape)
-        places = distances.argmin(axis=2)
-        nearest.append(hands[np.arange(_NEIGHBOURS), places])
-        least.append(np.take_along_axis(distances, places[..., None], 2)[..., 0])
-    return _Nearest(np.vstack(nearest), np.vstack(least))
+    n, shape = len(rows), (len(probes), _NEIGHBOURS)
+    block = np.arange(start, min(start + _BLOCK_ROWS, n + -n % _NEIGHBOURS)) % n
+    least, places = np.empty(shape, np.float32), np.empty(shape, np.int32)
+    nearest_in_hands(probes, _numbered_cells(rows, block), likeness, least, places)
+    return _Nearest(block[places + np.arange(_NEIGHBOURS)], least)
 
 
 def _nearer(first: _Nearest, second: _Nearest) -> _Nearest:
     is_nearer = second.distances < first.distances
     return _Nearest(*(np.where(is_nearer, b, a) for a, b in zip(first, second, strict=True)))
-
-
-def _distances(these: Array, those: Array, is_category: Array, tie_shares: Array) -> Array:
-    """Return about the log of the chance that two rows are so alike, up to a constant.
-
-    That is the log volume of the ball that spans their numbers, less a bonus for each equal cell:
-    6, or 10 in a column where ties are rare. ``those`` are transposed.
-    """
-    common, rare = np.zeros((2, len(these), those.shape[1]), np.uint8)
-    for own, other, share in zip(these.T, those, tie_shares, strict=True):
-        ties = rare if share < 0.005 else common
-        ties += (own[:, None] == other).view(np.uint8)
-    squares = _squared_distances(these[:, ~is_category], those[~is_category])
-    # A float's bits are its logarithm, up to a constant and within 0.03, at a tenth of the cost.
-    distances = squares.view(np.int32).astype(np.float32)
-    distances *= np.count_nonzero(~is_category) / 4 * _LOG_PER_BIT
-    distances -= 3 * common + 5 * rare  # all is halved, since a byte could not hold 6 and 10
-    distances *= 2
-    return distances
-
-
-def _squared_distances(rows: Array, columns: Array) -> Array:
-    """Return those between rows and columns of numbers, counted in 64ths, plus 1."""
-    rows, columns = np.rint(64 * rows), np.rint(64 * columns)
-    own, other = np.square(rows).sum(axis=1) + 1, np.square(columns).sum(axis=0)
-    left = np.column_stack([-2 * rows, own, np.ones_like(own)])
-    right = np.vstack([columns, np.ones_like(other), other]).reshape(left.shape[1], _NEIGHBOURS, -1)
-    squares = np.empty((len(left), *right.shape[1:]), np.float32)
-    # Sums of these whole numbers are exact in float32, in whatever order BLAS adds them. A product
-    # for each hand is too small to wake its threads, which would then spin beside training.
-    np.matmul(left, right.swapaxes(0, 1), out=squares.swapaxes(0, 1))
-    return squares.reshape(len(left), -1)
 
 
 def _link(rows: DistinctRows, tolerances: Array, shares: Array) -> Array:

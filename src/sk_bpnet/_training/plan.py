@@ -25,7 +25,7 @@ def with_inputs(settings: Settings, setup: Setup, rows: Sampled, shape: Shape) -
         return setup
     assert isinstance(rows.features, DenseInputs)
     budget = Budget(
-        head.evidence_per_row * rows.evidence,
+        head.evidence_per_row * rows.evidence if shape.has_bins else 0,
         head.n_outputs if head.exclusive else 1,
         (*shape.hidden_sizes, head.n_outputs)[0],
     )

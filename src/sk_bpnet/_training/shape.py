@@ -1,13 +1,16 @@
-"""How wide the networks of a committee are, and how many.
+"""How wide the networks of a committee are, how many, and whether numbers get bins.
 
 On most real tables a narrow network is as accurate as a wide one, and several of them are better.
-Width pays where there is much to learn, which a short pilot training shows.
+Width pays where there is much to learn, which a short pilot training shows. A second pilot finds
+the tables whose target is smooth, where bins only add noise.
 """
 
 from typing import Any
 
 import numpy as np
 
+from .._encoding import Encoder, TableEncoder
+from .._encoding.bins import afforded_bins
 from .._kernels.records import DenseInputs
 from .._parameters.settings import Settings
 from . import plan
@@ -22,8 +25,11 @@ _LONE = Shape((128, 80), 1)
 _MANY_OUTPUTS = 7
 _CROWDED_OUTPUTS = 30  # too many for the pilot's narrow layers, which would seem to have finished
 _FEW_ROWS = 2000  # on fewer, width loses as often as it wins
+_MANY_ROWS = 200_000  # they teach far more than the pilot's share of them shows
 _PILOT, _PILOT_STAGES, _PILOT_SAMPLES = _NARROW._replace(n_networks=2), 3, 2**14
 _STILL_FALLING = 0.08  # the share of the held-out loss that goes after the pilot's first stage
+_SMOOTH_STAGES = 5  # without bins a network starts more slowly, and a stage costs less
+_MOSTLY_EVEN = 0.5  # on tables of skewed or stepped columns, the second pilot misleads
 # The pilot has its own settings, so that the candidates of a search all get the same shape.
 _PILOT_SETTINGS: dict[str, Any] = {
     "activation": "relu",
@@ -65,13 +71,33 @@ def _automatic(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
     has_many_outputs = setup.head.n_outputs >= _MANY_OUTPUTS
     if rows.evidence < _FEW_ROWS and not has_many_outputs:
         return _NARROW
-    if not _learns_on(settings, setup, _thinned(rows, rows.features)):
+    wider, settings = _WIDE if has_many_outputs else _MEDIUM, settings._replace(**_PILOT_SETTINGS)
+    has_rows_for_width = rows.evidence >= (_FEW_ROWS if has_many_outputs else _MANY_ROWS)
+    may_be_smooth = _may_be_smooth(setup.encoder, wider)
+    if has_rows_for_width and not may_be_smooth:
+        return wider
+    if not (losses := _pilot(settings, setup, rows, wider, _PILOT_STAGES)):
         return _NARROW
-    return _WIDE if has_many_outputs else _MEDIUM
+    smooth = wider._replace(has_bins=False)
+    if may_be_smooth and _pilot(settings, setup, rows, smooth, _SMOOTH_STAGES)[-1] < losses[-1]:
+        return smooth
+    learns_on = losses[-1] < (1 - _STILL_FALLING) * losses[0]
+    return wider if has_rows_for_width or learns_on else _NARROW
 
 
-def _thinned(rows: Sampled, features: DenseInputs) -> Sampled:
+def _may_be_smooth(encoder: Encoder, shape: Shape) -> bool:
+    """Tell whether there would be bins, on columns that may do better without."""
+    return (
+        isinstance(encoder, TableEncoder)
+        and afforded_bins(len(encoder.varied), shape.hidden_sizes[0]) > 0
+        and encoder.even_share > _MOSTLY_EVEN
+    )
+
+
+def _thinned(rows: Sampled) -> Sampled:
     """Return a copy of some samples."""
+    features = rows.features
+    assert isinstance(features, DenseInputs)
     assert rows.folds
     step = -(-len(rows.samples) // _PILOT_SAMPLES)
     positions = np.arange(0, len(rows.samples), step)
@@ -80,14 +106,15 @@ def _thinned(rows: Sampled, features: DenseInputs) -> Sampled:
     return Sampled(*parts, order, order, rows.folds.take(positions), min(rows.evidence, len(own)))
 
 
-def _learns_on(settings: Settings, setup: Setup, rows: Sampled) -> bool:
-    """Tell whether the held-out loss of narrow networks still falls fast after a first stage."""
-    settings = settings._replace(**_PILOT_SETTINGS)
-    setup = plan.with_inputs(settings, setup, rows, _PILOT)
+def _pilot(
+    settings: Settings, setup: Setup, rows: Sampled, shape: Shape, n_stages: int
+) -> tuple[float, ...]:
+    """Return the held-out loss after each stage of narrow networks, on the inputs of a shape."""
+    rows = _thinned(rows)
+    setup = plan.with_inputs(settings, setup, rows, shape)
     job = plan.table_job(settings, setup, rows, _PILOT, None)
     if not (job.stages and job.stages.fewest):
-        return False
+        return ()
     start = next(new_committees(settings, job, _PILOT.n_networks, setup.seed))
-    result = train(job._replace(max_epochs=_PILOT_STAGES * job.stages.epochs), start)
-    losses = result.committee.tuning.losses
-    return losses[-1] < (1 - _STILL_FALLING) * losses[0]
+    result = train(job._replace(max_epochs=n_stages * job.stages.epochs), start)
+    return result.committee.tuning.losses

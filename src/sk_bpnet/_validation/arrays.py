@@ -37,7 +37,7 @@ def check_numbers(X: object) -> Matrix:
         return check_sparse(X)
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         return np.where(np.ma.getmaskarray(X), np.nan, _convert(X.data))
-    return X if _is_plain_table(X) else _convert(X)
+    return X if is_plain_table(X) else _convert(X)
 
 
 def check_sparse(X: sparse.sparray) -> Csr:
@@ -67,7 +67,7 @@ def _check_indices(X: sparse.sparray) -> None:
         raise ValueError(f"Got a damaged sparse matrix with a bad index: {error}.") from error
 
 
-def _is_plain_table(X: object) -> TypeGuard[Array]:
+def is_plain_table(X: object) -> TypeGuard[Array]:
     """Tell whether ``check_array``, which takes longer than a small prediction, is needless."""
     return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "biuf"
 

@@ -119,7 +119,7 @@ def _from_series(series: nw.Series[IntoSeries], name: str) -> Raw:
     if declared and series.implementation.is_pyarrow():
         return _from_dictionary(series.to_native(), name)
     if not (declared or dtype == nw.String) or len(series) - series.null_count() <= FEW_ROWS:
-        native = series.to_native()
+        native: pa.ChunkedArray = series.to_native()  # or another library's series
         own = native.type if series.implementation.is_pyarrow() else native.dtype
         return _from_cells(with_intervals_printed(series.to_list(), own), name, declared)
     text = series.cast(nw.String)
