@@ -68,11 +68,12 @@ def _knots(scaled: Array, samples: Array, columns: Array, n_bins: int) -> Array:
 
 
 def _bins(knots: Array, masses: Array, size: float) -> Bins | None:
-    is_apart = np.diff(np.rint(knots / _NARROWEST), prepend=-np.inf) > 0
+    grid = np.rint(knots / _NARROWEST)
+    is_apart = np.concatenate([[True], grid[1:] > grid[:-1]])
     cuts = knots[is_apart]
     if len(cuts) < 3:
         return None
-    shares = np.bincount(is_apart.cumsum() - 1, masses) / masses.sum()
-    rise = size / math.sqrt(len(cuts) - 1)
-    slopes, above = rise / np.diff(cuts), 1 - shares.cumsum()[:-1]
-    return Bins(cuts[:-1], cuts[1:], slopes, -slopes * cuts[:-1] - rise * above)
+    below = np.bincount(is_apart.cumsum() - 1, masses).cumsum()
+    lows, highs, rise = cuts[:-1], cuts[1:], size / math.sqrt(len(cuts) - 1)
+    slopes, above = rise / (highs - lows), 1 - below[:-1] / below[-1]
+    return Bins(lows, highs, slopes, -slopes * lows - rise * above)

@@ -37,15 +37,20 @@ class InputPlan:
 
     def rules(self, dtype: FloatType) -> tuple[Array, Array, Lookup]:
         """Return the sources and the shapes of the multiplied inputs, and the others' lookup."""
-        if dtype not in self._rules:
-            n = self.n_looked_up
-            lookup = lookup_of(self.sources[:n], self.shapes[:n], dtype)
-            self._rules[dtype] = self.sources[n:], self.shapes[n:], lookup
-        return self._rules[dtype]
+        n = self.n_looked_up
+        if dtype not in self._lookups:
+            self._lookups[dtype] = lookup_of(self.sources[:n], self.shapes[:n], dtype)
+        return self.sources[n:], self.shapes[n:], self._lookups[dtype]
 
     @cached_property
-    def _rules(self) -> dict[FloatType, tuple[Array, Array, Lookup]]:
+    def _lookups(self) -> dict[FloatType, Lookup]:
         return {}
+
+    def with_multiplied(self, names: list[str], sources: Array, shapes: Array) -> InputPlan:
+        """Return the plan with other multiplied inputs, which leaves its lookups as they are."""
+        plan = InputPlan(names, sources, shapes, self.n_looked_up)
+        plan._lookups.update(self._lookups)
+        return plan
 
     def places_of(self, earlier: InputPlan) -> Array:
         """Return where each input of an earlier plan is in this one."""

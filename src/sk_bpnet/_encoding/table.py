@@ -169,15 +169,14 @@ class TableEncoder(Encoder):
             names.append(f"{own[j].name}, trend" + (f" {counts[j]}" if counts[j] > 1 else ""))
         sources = np.append(plan.sources, first + np.arange(len(columns)))
         shapes = np.vstack([plan.shapes, np.tile(_UNCHANGED, (len(columns), 1))])
-        plan = replace(plan, names=names, sources=sources, shapes=shapes)
-        return replace(self, plan=plan, ramps=ramps)
+        return replace(self, plan=plan.with_multiplied(names, sources, shapes), ramps=ramps)
 
     def without_ramps(self) -> Self:
         """Undo ``with_ramps``."""
         assert self.ramps
         plan, kept = self.plan, slice(-len(self.ramps.features))
-        own = {part: getattr(plan, part)[kept] for part in ("names", "sources", "shapes")}
-        return replace(self, plan=replace(plan, **own), ramps=None)
+        plan = plan.with_multiplied(plan.names[kept], plan.sources[kept], plan.shapes[kept])
+        return replace(self, plan=plan, ramps=None)
 
     def located(self, scaled: Array) -> DenseInputs:
         """Return the inputs for a table's scaled features, which this overwrites."""

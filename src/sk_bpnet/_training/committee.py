@@ -16,11 +16,11 @@ def joined(layout: Layout, members: list[Array], whole: Layout) -> Array:
     if np.array_equal(whole.sizes, layout.sizes) and len(members) == 1:
         return members[0]
     weights = flatten(whole, [0] * len(layout.strides), members[0].dtype)
-    top = len(layout.strides) - 1
+    top, layers = len(layout.strides) - 1, layers_of(whole, weights)
     for k, member in enumerate(members):
-        pairs = zip(layers_of(layout, member), layers_of(whole, weights), strict=True)
+        pairs = zip(layers_of(layout, member), layers, strict=True)
         for depth, (own, layer) in enumerate(pairs):
-            height, width = np.shape(own[:-1])
+            height, width = len(own) - 1, own.shape[1]
             i, j = k * height if depth else 0, k * width if depth < top else 0
             part = own / len(members) if depth == top else own
             layer[i : i + height, j : j + width] += part[:-1]

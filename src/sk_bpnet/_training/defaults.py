@@ -7,7 +7,7 @@ from .._kernels.records import Rule
 from .._parameters.settings import Settings
 
 _SHORT_EPOCHS, _USUAL_EPOCHS = 10, 45
-_LONGEST = 5  # times the short length
+_LONGEST = 4  # times the short length
 HOLDOUT_STAGES = 5
 STAGES_PER_HOLDOUT_STAGE = 1.8  # the others train on all rows
 _GAIN = 0.01  # by which the held-out loss must still fall for training to go on
@@ -51,14 +51,15 @@ def lengths(
     """Give a large table some epochs and a small one enough steps, as far as time allows."""
     epochs_per_step = max(rule.batch_size, rule.full_step_rows) / n_samples
     affordable_epochs = _AFFORDABLE / (n_samples * row_work)
-    affordable_steps = max(_FEWEST_STEPS, _STEP_WORK / n_weights)
+    affordable_steps = evidence_per_row * max(_FEWEST_STEPS, _STEP_WORK / n_weights)
 
     def length(epochs: float, steps: float) -> int:
-        for_steps = evidence_per_row * min(steps, affordable_steps) * epochs_per_step
+        for_steps = min(steps, affordable_steps) * epochs_per_step
         return math.ceil(max(min(epochs, affordable_epochs), for_steps))
 
     longest = length(_LONGEST * _SHORT_EPOCHS, _LONGEST * _STEPS)
-    return Lengths(length(_SHORT_EPOCHS, _STEPS), length(_USUAL_EPOCHS, _STEPS), longest)
+    steps = evidence_per_row * _STEPS
+    return Lengths(length(_SHORT_EPOCHS, steps), length(_USUAL_EPOCHS, steps), longest)
 
 
 def staged_epochs(stage_epochs: int, holdout_stages: int) -> int:

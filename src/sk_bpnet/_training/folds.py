@@ -6,6 +6,7 @@ import numpy as np
 
 from .._encoding.level_means import N_FOLDS
 from .._typing import Array
+from .sampling import starts_of_runs
 
 N_HOLDOUTS = 5  # a member holds out every fifth fold
 _TIME_BLOCKS = 20
@@ -25,7 +26,8 @@ class Folds(NamedTuple):
 
     def held_by(self, member: int) -> Array:
         """Mark the samples that a member holds out."""
-        return np.asarray(self.may_be_held & (self.numbers % N_HOLDOUTS == member % N_HOLDOUTS))
+        first, second = (self.numbers == k for k in range(member % N_HOLDOUTS, N_FOLDS, N_HOLDOUTS))
+        return np.asarray(self.may_be_held & (first | second))
 
 
 def deal(groups: Array, strata: Array, times: Array | None, seed: int) -> Folds:
@@ -46,7 +48,7 @@ def deal(groups: Array, strata: Array, times: Array | None, seed: int) -> Folds:
 
 def _firsts(groups: Array) -> Array:
     """Return each group's first position; they are numbered in that order."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+    return np.flatnonzero(starts_of_runs(np.maximum.accumulate(groups)))
 
 
 def _by_time(numbers: Array, times: Array) -> None:
@@ -77,6 +79,8 @@ def evidence_in(groups: Array, targets: Array) -> float:
 
 def imbalance(weights: Array, groups: Array, classes: Array) -> float:
     """Return by what factor weighting up rare classes shrinks the effective number of rows."""
+    if not classes.any():
+        return 1.0
     shares = np.bincount(classes, weights) / weights.sum()
     shares = np.minimum(shares, 1 / len(shares))  # more than that would drown the other classes
     distinct = np.bincount(classes, 1 / np.bincount(groups)[groups])

@@ -190,9 +190,9 @@ def _search(rows: DistinctRows, probes: Array, likeness: Likeness, start: int) -
     """Search the block that begins at ``start``. The last is filled up with the first rows."""
     n, shape = len(rows), (len(probes), _NEIGHBOURS)
     block = np.arange(start, min(start + _BLOCK_ROWS, n + -n % _NEIGHBOURS)) % n
-    least, places = np.empty(shape, np.float32), np.empty(shape, np.int32)
+    least, places = np.full(shape, np.inf, np.float32), np.zeros(shape, np.float32)
     nearest_in_hands(probes, _numbered_cells(rows, block), likeness, least, places)
-    return _Nearest(block[places + np.arange(_NEIGHBOURS)], least)
+    return _Nearest(block[places.astype(np.intp) + np.arange(_NEIGHBOURS)], least)
 
 
 def _nearer(first: _Nearest, second: _Nearest) -> _Nearest:

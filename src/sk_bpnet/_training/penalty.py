@@ -23,8 +23,8 @@ _WEAKEST, _STRONGEST = 1 / 50, 24  # against the start
 _EARLY_STAGES, _RESCUE_STEP = 2, 3.9
 _FLAT = 0.002  # outputs with less than this share of the targets' variance have been starved
 _LARGEST_DECAY = 0.5  # a step must not overshoot zero
-# An input's share goes as this power of its weights' squared norm; -1/2 would be the group lasso.
-_SHARE_POWER = -0.55
+# An input's share goes as this power of its weights' squared norm, which makes the group lasso.
+_SHARE_POWER = -0.5
 _SMALLEST_NORM = 0.01  # of the mean, so that a faded input can come back
 _OWN_NORM = 0.5  # the part of that norm which is the input's own; the rest is its column's mean
 

@@ -85,7 +85,7 @@ def _from_pandas(series: pd.Series, name: str) -> Raw:
     declared = dtype.name == "category"
     if len(series) > FEW_ROWS:
         try:
-            codes, distinct = series.factorize()
+            codes, distinct = series.array.factorize()  # the series would make an index of them
         except TypeError, NotImplementedError:
             pass  # a cell that cannot be hashed, which is named below
         else:  # a missing value has the code -1

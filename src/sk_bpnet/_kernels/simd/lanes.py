@@ -318,3 +318,8 @@ into_exponent: Callable[[Lanes], Lanes] = primitive(
 exponent_field: Callable[[Lanes], Lanes] = primitive(
     lanes_like, lambda to, x: _shift_bits(to, x, False)
 )
+# The bits of a float32, read as a whole number.
+as_whole: Callable[[Lanes], Lanes] = primitive(
+    lanes_like,
+    lambda to, x: to.sitofp(to.bitcast(x, ir.VectorType(cgutils.int32_t, x.type.count)), x.type),
+)
