@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import reopened
 from sklearn.metrics import r2_score
 
 from sk_bpnet import BPRegressor
@@ -42,3 +43,16 @@ def test_a_small_category_decides_together_with_a_large_one():
     month, shop = rng.integers(6, size=4000), rng.integers(80, size=4000)
     X = pd.DataFrame({"month": month, "shop": shop}).astype("category")
     assert later_score(X, rng.normal(size=(6, 80))[month, shop] + 0.3 * rng.normal(size=4000)) > 0.8
+
+
+def test_pairs_are_found_alike_in_a_list_and_in_a_hash_table(monkeypatch):
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(80, size=(2, 12_000))
+    X, y = pd.DataFrame({"a": a, "b": b}, dtype="category"), rng.normal(size=(80, 80))[a, b]
+    model = BPRegressor(max_iter=1, random_state=0).fit(X[:9000], y[:9000])
+    assert "a with b, mean target" in model.input_names_
+    new = X[9000:].astype(float)
+    new.iloc[::7, 0], new.iloc[::5, 1] = np.nan, 999
+    listed = model.predict(new)
+    monkeypatch.setattr("sk_bpnet._encoding.level_means._MOST_LISTED", 0)
+    assert np.array_equal(reopened(model).predict(new), listed)

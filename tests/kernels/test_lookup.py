@@ -62,3 +62,15 @@ def test_a_rows_prediction_does_not_depend_on_the_rows_around_it():
     together = model.predict_proba(X)
     for n_rows in 1, 3, 9, 49:
         assert_array_equal(model.predict_proba(X[:n_rows]), together[:n_rows])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", [7, 8, 17, 225, 9000])
+def test_columns_enter_a_tile_as_rows_do(n_rows, dtype):
+    X = np.random.default_rng(0).lognormal(size=(9000, 19)).astype(dtype)
+    model, X = BPClassifier(max_iter=1, random_state=0).fit(X[:300], X[:300, 0] > 1), X[:n_rows]
+    by_columns = np.asfortranarray(X)
+    assert_array_equal(model.predict_proba(by_columns), model.predict_proba(X))
+    by_columns[-1, 17] = np.inf
+    with pytest.raises(ValueError, match="infinity in column 17"):
+        model.predict(by_columns)

@@ -42,6 +42,28 @@ def test_the_width_follows_the_table_and_not_the_rate(digits):
     assert width(BPRegressor(alpha=0.02, mc=0), X, clean) == width(BPRegressor(), X, clean)
 
 
+def test_a_huge_table_or_one_of_many_classes_is_wide_whatever_a_pilot_would_say():
+    rng = np.random.default_rng(0)
+    X, model = rng.lognormal(size=(200_000, 2)), BPClassifier(max_iter=1, random_state=0)
+    for n_rows, n_classes, width in (20_000, 2, 16), (200_000, 2, 32), (2000, 8, 96):
+        model.fit(X[:n_rows], rng.integers(n_classes, size=n_rows))
+        assert model.coefs_[0].shape[1] == width * model.n_networks_
+
+
+def test_a_smooth_target_gets_no_bins_and_a_wavy_one_keeps_them():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 20))
+    scores = np.tanh(X @ rng.normal(0, 20**-0.5, (20, 16))) @ rng.normal(size=(16, 4))
+    y = (scores + rng.normal(0, 0.3, scores.shape)).argmax(axis=1)
+    model = BPClassifier(random_state=0).fit(X[:10_000], y[:10_000])
+    binned = BPClassifier((16, 16), n_networks=4, random_state=0).fit(X[:10_000], y[:10_000])
+    own, other = (log_loss(y[10_000:], m.predict_proba(X[10_000:])) for m in (model, binned))
+    assert len(model.input_names_) == 20
+    assert own < 0.9 * other
+    model.fit(X[:10_000], np.sin(3 * X[:10_000, :6]).sum(axis=1) > 0)
+    assert any("bin" in name for name in model.input_names_)
+
+
 @pytest.mark.parametrize("sizes", [(), (6,), (6, 5, 4)])
 def test_the_published_network_is_the_mean_of_its_members(iris, sizes):
     model = committee(hidden_layer_sizes=sizes, encoding="plain", l2=1, dtype="float64").fit(*iris)

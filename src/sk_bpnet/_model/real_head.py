@@ -215,7 +215,8 @@ class Real(Head):
             losses = (xlogy(t, t) - t + 1) / self.loss_parameters**2
         else:
             losses = t * t / 2 if self.quantile is None else abs(t) + (2 * self.quantiles - 1) * t
-        own = np.average(losses.sum(axis=1), weights=rows.weights[rows.sample_indices])
+        weights = rows.weights[rows.sample_indices]
+        own = np.einsum("ij,i->", losses, weights) / weights.sum(dtype=np.float64)
         return max(float(own), self.n_outputs / 2)
 
     def attributes(self) -> dict[str, object]:

@@ -24,6 +24,13 @@ class Folds(NamedTuple):
         """Return those of some samples."""
         return Folds(*(part[positions] for part in self))
 
+    @property
+    def n_groups_to_hold(self) -> int:
+        """How many groups may be held out."""
+        may_be_held = np.zeros(self.groups.max() + 1, bool)
+        may_be_held[self.groups] = self.may_be_held
+        return int(np.count_nonzero(may_be_held))
+
     def held_by(self, member: int) -> Array:
         """Mark the samples that a member holds out."""
         first, second = (self.numbers == k for k in range(member % N_HOLDOUTS, N_FOLDS, N_HOLDOUTS))

@@ -185,8 +185,7 @@ def _with_stages(
     most = (
         longest / defaults.STAGES_PER_HOLDOUT_STAGE / epochs if job.watch.patience == np.inf else 0
     )
-    held = own_folds.groups[own_folds.may_be_held]
-    n_held = np.count_nonzero(np.bincount(held)) * min(shape.n_networks / folds.N_HOLDOUTS, 1)
+    n_held = own_folds.n_groups_to_hold * min(shape.n_networks / folds.N_HOLDOUTS, 1)
     stages = Stages(
         epochs=epochs,
         fewest=fewest if job.validates or n_held >= defaults.FEWEST_HELD else 0,

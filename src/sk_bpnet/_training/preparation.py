@@ -69,6 +69,7 @@ def sampled(settings: Settings, setup: Setup, table: Table) -> Sampled:
     ):
         return rows
     groups = _groups(setup.encoder, rows, keys, table.groups)
+    del keys
     strata, times = setup.head.strata(table.targets)[samples], _times(setup.encoder, rows)
     evidence = float(len(samples))
     if groups.max() + 1 < len(samples):
@@ -134,39 +135,47 @@ class Epoch(NamedTuple):
 
 
 def epoch_of(rows: Sampled, head: Head, factors: Array, settings: Settings) -> Epoch:
-    """Weigh the rows, with ``factors`` on their classes.
-
-    When shuffling, a heavy row or a huge target is taken in parts, so that it swamps no batch.
-    """
-    samples, folds = rows.samples, rows.folds
+    """Weigh the rows, with ``factors`` on their classes."""
     weights = rows.weights * factors[head.groups(rows.targets)]
-    counts = as_counts(weights[samples])
     if settings.shuffle:
-        repeats = _repeats(counts, rows, head, settings)
-        weights[samples] = counts / np.maximum(repeats, 1)
-        positions = (
-            None
-            if (repeats == 1).all()
-            else np.arange(len(samples)).repeat(repeats.astype(np.intp))
-        )
+        samples, folds, mean_count = _in_parts(rows, weights, head, settings)
     else:
-        weights, position_of = (
-            np.bincount(samples, counts, len(weights)),
-            np.zeros(len(weights), np.intp),
-        )
-        position_of[samples] = np.arange(len(samples))
-        positions = position_of[rows.given_order[weights[rows.given_order] > 0]]
-    if positions is not None:
-        samples, folds = samples[positions], folds and folds.take(positions)
-    data = as_rows(rows.features, rows.targets, weights / weights[samples].mean(), samples, head)
-    return Epoch(data, folds, float(counts.mean()))
+        samples, folds, mean_count = _in_given_order(rows, weights)
+    weights /= weights[samples].mean()
+    return Epoch(as_rows(rows.features, rows.targets, weights, samples, head), folds, mean_count)
+
+
+def _in_parts(
+    rows: Sampled, weights: Array, head: Head, settings: Settings
+) -> tuple[Array, Folds | None, float]:
+    """Take a heavy row or a huge target in parts, lest it swamp a batch; share out its weight."""
+    counts = as_counts(weights[rows.samples])
+    repeats, mean_count = _repeats(counts, rows, head, settings), float(counts.mean())
+    weights[rows.samples] = counts / np.maximum(repeats, 1)
+    del counts  # on a long, narrow table they are a fair part of the memory
+    if (repeats == 1).all():
+        return rows.samples, rows.folds, mean_count
+    return *_taken(rows, np.arange(len(repeats)).repeat(repeats)), mean_count
+
+
+def _in_given_order(rows: Sampled, weights: Array) -> tuple[Array, Folds | None, float]:
+    """Take each row once, and give it the weight of all its samples."""
+    counts, position_of = as_counts(weights[rows.samples]), np.zeros(len(weights), np.intp)
+    weights[:] = np.bincount(rows.samples, counts, len(weights))
+    position_of[rows.samples] = np.arange(len(rows.samples))
+    positions = position_of[rows.given_order[weights[rows.given_order] > 0]]
+    return *_taken(rows, positions), float(counts.mean())
+
+
+def _taken(rows: Sampled, positions: Array) -> tuple[Array, Folds | None]:
+    return rows.samples[positions], rows.folds and rows.folds.take(positions)
 
 
 def _repeats(counts: Array, rows: Sampled, head: Head, settings: Settings) -> Array:
     repeats: Array = np.maximum(np.rint(counts), counts > 0)
     if settings.max_grad_norm and isinstance(head, Real):
         repeats *= head.n_parts(rows.targets)[rows.samples]
-    return repeats
+    return repeats.astype(np.int32)
 
 
 def as_rows(inputs: Inputs, targets: Array, weights: Array, samples: Array, head: Head) -> Rows:

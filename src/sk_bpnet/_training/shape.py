@@ -28,6 +28,7 @@ _FEW_ROWS = 2000  # on fewer, width loses as often as it wins
 _MANY_ROWS = 200_000  # they teach far more than the pilot's share of them shows
 _PILOT, _PILOT_STAGES, _PILOT_SAMPLES = _NARROW._replace(n_networks=2), 3, 2**14
 _STILL_FALLING = 0.08  # the share of the held-out loss that goes after the pilot's first stage
+_SMOOTH_FALLING = 0.02  # without bins, width costs little
 _SMOOTH_STAGES = 5  # without bins a network starts more slowly, and a stage costs less
 _MOSTLY_EVEN = 0.5  # on tables of skewed or stepped columns, the second pilot misleads
 # The pilot has its own settings, so that the candidates of a search all get the same shape.
@@ -71,18 +72,26 @@ def _automatic(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
     has_many_outputs = setup.head.n_outputs >= _MANY_OUTPUTS
     if rows.evidence < _FEW_ROWS and not has_many_outputs:
         return _NARROW
-    wider, settings = _WIDE if has_many_outputs else _MEDIUM, settings._replace(**_PILOT_SETTINGS)
-    has_rows_for_width = rows.evidence >= (_FEW_ROWS if has_many_outputs else _MANY_ROWS)
+    wider, enough_rows = (_WIDE, _FEW_ROWS) if has_many_outputs else (_MEDIUM, _MANY_ROWS)
+    return _by_pilots(settings, setup, rows, wider, rows.evidence >= enough_rows)
+
+
+def _by_pilots(
+    settings: Settings, setup: Setup, rows: Sampled, wider: Shape, has_rows_for_width: bool
+) -> Shape:
+    """Choose between narrow and ``wider`` networks, with or without bins."""
     may_be_smooth = _may_be_smooth(setup.encoder, wider)
     if has_rows_for_width and not may_be_smooth:
         return wider
     if not (losses := _pilot(settings, setup, rows, wider, _PILOT_STAGES)):
         return _NARROW
-    smooth = wider._replace(has_bins=False)
-    if may_be_smooth and _pilot(settings, setup, rows, smooth, _SMOOTH_STAGES)[-1] < losses[-1]:
-        return smooth
-    learns_on = losses[-1] < (1 - _STILL_FALLING) * losses[0]
-    return wider if has_rows_for_width or learns_on else _NARROW
+    has_bins, least_fall = True, _STILL_FALLING
+    if may_be_smooth:
+        own = _pilot(settings, setup, rows, wider._replace(has_bins=False), _SMOOTH_STAGES)
+        if own[-1] < losses[-1]:
+            has_bins, least_fall, losses = False, _SMOOTH_FALLING, own
+    learns_on = losses[-1] < (1 - least_fall) * losses[0]
+    return (wider if has_rows_for_width or learns_on else _NARROW)._replace(has_bins=has_bins)
 
 
 def _may_be_smooth(encoder: Encoder, shape: Shape) -> bool:
@@ -110,7 +119,7 @@ def _pilot(
     settings: Settings, setup: Setup, rows: Sampled, shape: Shape, n_stages: int
 ) -> tuple[float, ...]:
     """Return the held-out loss after each stage of narrow networks, on the inputs of a shape."""
-    rows = _thinned(rows)
+    settings, rows = settings._replace(**_PILOT_SETTINGS), _thinned(rows)
     setup = plan.with_inputs(settings, setup, rows, shape)
     job = plan.table_job(settings, setup, rows, _PILOT, None)
     if not (job.stages and job.stages.fewest):

@@ -22,8 +22,13 @@ class Totals(NamedTuple):
 
     source: Source
     samples: Array  # in content order, so that no sum depends on the order of the rows
-    weights: Array  # the samples'
+    row_weights: Array  # of one sample of each row
     y: Array  # a column for each target
+
+    @property
+    def weights(self) -> Array:
+        """The samples' weights."""
+        return np.asarray(self.row_weights[self.samples])
 
     def predicted(self, model: Model) -> Array:
         """Return the samples' predictions, with a column for each target."""
@@ -40,7 +45,7 @@ def totals_to_meet(settings: Settings, table: Table, rows: Sampled) -> Totals | 
     if not (is_mean and settings.average_steps and isinstance(settings.init, str)):
         return None
     y = table.y.reshape(len(table.y), -1)
-    return Totals(table.source, rows.samples, rows.weights[rows.samples], y)
+    return Totals(table.source, rows.samples, rows.weights, y)
 
 
 def meet_totals(model: Model, totals: Totals, predicted: Array) -> Array:
