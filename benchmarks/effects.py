@@ -13,13 +13,20 @@ from machine import print_table
 from protocol import SHIFT, geometric_mean
 from real_sizes import score
 
+from sk_bpnet._training.job import Shape
+
 # Parameters, and values to put in place of the package's own.
 CHANGES = {
     "nothing": ({}, {}),
     "one network": ({"n_networks": 1}, {}),
-    "always narrow": ({}, {"_training.shape._STILL_FALLING": 1}),
+    "always narrow": ({}, {"_training.shape._automatic": lambda *_: Shape((16, 16), 4)}),
     "a length that is never extended": ({}, {"_training.defaults._GAIN": 1}),
     "a penalty that is never revised": ({}, {"_training.penalty._step": lambda *_: 0}),
+    "one penalty for all inputs": ({}, {"_training.penalty.input_shares": lambda *_: None}),
+    "the whole penalty on the upper layers": (
+        {},
+        {f"_training.initialization._UPPER_PENALTY{end}": 1.0 for end in ("", "_OF_CLASSES")},
+    ),
     "no bins": ({}, {"_encoding.bins._MOST_BINS": 0}),
     "no level means": ({}, {"_encoding.level_means.candidates": lambda _: []}),
     "no blocks of time": ({}, {"_training.folds._FEWEST_TIMES": float("inf")}),

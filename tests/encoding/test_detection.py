@@ -50,9 +50,12 @@ FORMATS = ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%Y/%m/%d", "%b %d, %Y", "%
 FORMATS += ["%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%m/%d/%Y %I:%M %p", "%Y-W%W", "%c"]
 FORMATS += ["%Y-%m-%d %H", "%Y_%m_%d", "%d. %m. %Y", "%H:%M %d/%m/%Y"]
 FORMATS += ["%d/%m", "%m/%d", "%m-%d", "%d.%m.", "%d %b", "%b %d", "%d/%m %H:%M", "%a %d/%m"]
+FORMATS += ["%d%m%Y", "%d%m%y", "%Y%m%d_%H%M%S", "%Y%m%d %H:%M", "%d.%m.%Y - %H.%M", "%Y-W%W-%u"]
+FORMATS += ["%m/%d/%Y %I%p", "%Y:%m:%d %H:%M:%S", "%Y-%m-%d (%a)"]
 DATES = [f"{day.day}{mark}{day.month}{mark}21" for mark in ".-" for day in DAYS]
 OTHER_LANGUAGES = ["{}. März 2021", "{} de marzo de 2021", "{} марта 2021", "{}-févr.-21"]
 OTHER_LANGUAGES += ["Do, {}.3.2021", "2021년 3월 {}일", "3月{}日"]
+CURRENCIES = ["USD", "EUR", "GBP", "JPY", "CHF", "CAD"]
 MONTHS = pd.period_range("2010-01", periods=60, freq="M")
 
 
@@ -66,7 +69,19 @@ MONTHS = pd.period_range("2010-01", periods=60, freq="M")
         (DATES[100:], "dates"),
         *[([pattern.format(k) for k in range(1, 29)], "dates") for pattern in OTHER_LANGUAGES],
         *[(MONTHS.strftime(pattern), "dates") for pattern in ["%Y/%m", "%m-%Y", "Q%q %Y"]],
-        (MONTHS.strftime("%m/%y"), "dates"),
+        *[(MONTHS.strftime(pattern), "dates") for pattern in ["%m/%y", "FY%y Q%q", "Q%q '%y"]],
+        (pd.period_range("2021", periods=30, freq="W").astype(str), "dates"),
+        ([f"{m} {y}" for m in ("März", "febrero", "août") for y in range(2000, 2020)], "dates"),
+        ([f"{k // 20}.{k % 20}" for k in range(60)], "numbers"),
+        ([f"{k} {code}" for k, code in enumerate(CURRENCIES * 5)], "numbers"),
+        (
+            [f"{k} {u}{'s' * (k > 1)} ago" for k in range(9) for u in ("hour", "day", "week")],
+            "numbers",
+        ),
+        *[
+            ([pattern.format(k) for k in range(40)], "numbers")
+            for pattern in ["US ${}", "${}.4B", "${}+", "TL {}.50", "{}d", "{} kg/m2", "{}.5/5"]
+        ],
         *[(DAYS.strftime(pattern), "times") for pattern in ["%H:%M", "%H:%M UTC", "%M:%S.%d"]],
         ([f"PT{k // 4}H{k % 4 * 15}M" for k in range(40)], "durations"),
         ([f"{k // 12} years {k % 12} months" for k in range(40)], "durations"),
@@ -111,6 +126,13 @@ def test_other_dates_and_amounts_are_refused(cells, what, repeats):
         [f"{2000 + k}/{k + 1:02}" for k in range(10, 30)],
         [f"{model} {year}" for model in ("Golf", "Polo") for year in range(2005, 2020)],
         *[[pattern.format(k) for k in range(40)] for pattern in ["s{}", "SKU {}", "Market {}"]],
+        *[
+            [pattern.format(k) for k in range(104, 144)]
+            for pattern in ["{} Main St", "{}th Street", "RM {}", "MAR{}", "{}/BLK"]
+        ],
+        [f"Aisle {1 + k // 5}/{1 + k % 5}" for k in range(25)],
+        [f"{k}-ABC-10" for k in range(1, 25)],
+        [f"{60 + k}-{40 + k}-15" for k in range(30)],
     ],
 )
 def test_codes_and_a_few_amounts_are_categories(cells):

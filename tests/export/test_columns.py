@@ -91,3 +91,10 @@ def test_neighbouring_64_bit_codes(dtype, first):
     assert_serves(model, X, np.array([first + k for k in range(6)], dtype.lower()))
     nullable = pd.DataFrame({"a": pd.array([*codes, None], dtype)})
     assert_serves(model, nullable, [str(first + 1), str(first + 2), ""])
+
+
+@pytest.mark.parametrize("edges", [[0, 18, 40, 90], [-0.5, 17.5, 40, np.inf]])
+def test_an_interval_is_one_level_with_whole_or_float_bounds(edges):
+    model, X = fitted(pd.cut(np.arange(1, 90).repeat(3), edges))
+    with_missing = pd.cut([5, 30, 80, np.nan], edges)  # whose bounds pandas prints as floats
+    assert_serves(model, X, [str(cell) for cell in with_missing], with_missing)

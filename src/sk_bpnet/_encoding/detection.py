@@ -63,15 +63,22 @@ def kind_of_text(seen: ValueCounts, kinds: set[Kind], name: str) -> Kind:
         return Kind.DATE
     if kinds <= {Kind.CATEGORY, Kind.NUMBER} and all(map(DECIMAL.fullmatch, texts)):
         if any(map(_PADDED.fullmatch, texts)):  # such as postcodes
+            _refuse_if_many(_UNREAD[0], seen, name)
             return Kind.LEFT_OUT if _is_nearly_all_distinct(seen) else Kind.CATEGORY
         # Whole numbers may have been made text to mark them as codes, unless blanks did that.
         has_fractions = len(seen.values) > _FEW_VALUES and any("." in text for text in texts)
-        if seen.has_blank or has_fractions:
+        if seen.has_blank or (has_fractions and not _has_versions(texts)):
             return Kind.NUMBER
     if len(seen.values) > _FEW_UNREPEATED_VALUES:
         for sort in _UNREAD[:-1] if Kind.DATE in kinds else _UNREAD:
             _refuse_if_many(sort, seen, name)
     return Kind.LEFT_OUT if _is_nearly_all_distinct(seen) else Kind.CATEGORY
+
+
+def _has_versions(texts: list[str]) -> bool:
+    """Tell whether 3.1 stands beside 3.10, which as numbers would be one value."""
+    known = set(texts)
+    return any(text[-2:-1] == "." and f"{text}0" in known for text in texts)
 
 
 def _is_nearly_all_distinct(seen: ValueCounts) -> bool:
@@ -106,7 +113,7 @@ def _odd_values(pattern: re.Pattern[str], seen: ValueCounts) -> dict[str, float]
             odd[value] = count
             n_rows += count
         elif unit := match.groupdict().get("unit"):
-            units.add(unit.strip().casefold())
+            units.add(re.sub(r"(?<=\w\w)s\b", "", unit.strip().casefold()))  # less any plural
         if len(units) > _FEW_UNITS or (len(odd) > most_values and n_rows > most_rows):
             return None
     return odd

@@ -12,6 +12,7 @@ _NUMBER_STARTS = frozenset("0123456789+-.")
 # pandas prints whole bounds as floats as soon as a column of intervals has a missing value.
 _INTERVAL = re.compile(r"[(\[][^,]+, [^,]+[)\]]")
 _POINT_ZERO = re.compile(r"\.0(?=[,)\]])")
+_WHOLE_BOUND = re.compile(r"(?<=[(\[ ])-?\d+(?=[,)\]])")
 _FLOAT32 = struct.Struct("f")
 
 
@@ -28,6 +29,15 @@ def canonical(value: Level) -> Level:
     if value in ("True", "False"):
         return _TRUTHS[value]
     return _POINT_ZERO.sub("", value) if _INTERVAL.fullmatch(value) else value
+
+
+def printed(level: Level) -> list[str]:
+    """Return the texts whose canonical form is this level."""
+    if type(level) is int:
+        return [str(level), f"{level}.0"]
+    if isinstance(level, str) and _INTERVAL.fullmatch(level):
+        return [level, _WHOLE_BOUND.sub(r"\g<0>.0", level)]
+    return [str(level)]
 
 
 def folded(value: Level) -> Level:

@@ -9,7 +9,7 @@ from skl2onnx.common.data_types import Int64TensorType, UInt64TensorType
 
 from .._encoding.categories import CategoryReader
 from .._encoding.column import Column
-from .._encoding.spellings import is_large
+from .._encoding.spellings import is_large, printed
 from .._typing import Array
 from .._validation.cells import Kind, Level, plain_number
 from .._validation.columns import Coded
@@ -54,16 +54,12 @@ def _model_codes(column: Column, values: Sequence[Level]) -> Array:
 
 def _text_codes(graph: Graph, x: Tensor, column: Column) -> Tensor:
     known = [*column.levels, *(spelling for spelling, _ in column.spellings)]
-    printed = dict.fromkeys(text for value in known for text in _printed(value))
+    exact = dict.fromkeys(text for value in known for text in printed(value))
     respelled = (text for level in column.levels[:_RESPELLED_LEVELS] for text in _respelled(level))
-    texts = list(printed | dict.fromkeys(respelled))
+    texts = list(exact | dict.fromkeys(respelled))
     codes = dict(zip(texts, _model_codes(column, texts).tolist(), strict=True))
-    codes |= {text: np.nan for text in MISSING_TEXTS if text not in printed}
+    codes |= {text: np.nan for text in MISSING_TEXTS if text not in exact}
     return look_up(graph, x, list(codes), np.array(list(codes.values())), len(column.levels))
-
-
-def _printed(value: Level) -> list[str]:
-    return [str(value), f"{value}.0"] if type(value) is int else [str(value)]
 
 
 def _respelled(level: Level) -> Iterator[str]:
