@@ -151,3 +151,10 @@ def test_office_hours_learned_in_winter_hold_in_summer():
     y, is_past = 1.0 * ((when.hour >= 9) & (when.day_of_week < 5)), when < "2023-03-01"
     model = BPRegressor(random_state=0).fit(frame(when[is_past]), y[is_past])
     assert model.score(frame(when[~is_past]), y[~is_past]) > 0.9
+
+
+def test_rows_of_one_month_are_no_copies_for_sharing_its_season():
+    rng = np.random.default_rng(0)
+    months, k = pd.period_range("2021-01", periods=24, freq="M"), rng.integers(24, size=1500)
+    X, y = pd.DataFrame({"month": months.astype(str)[k]}), rng.normal(size=24)[k]
+    assert BPRegressor(random_state=0).fit(X, y).score(X, y) > 0.95

@@ -51,7 +51,7 @@ FORMATS += ["%d-%b-%y", "%a, %d %b %Y %H:%M:%S GMT", "%m/%d/%Y %I:%M %p", "%Y-W%
 FORMATS += ["%Y-%m-%d %H", "%Y_%m_%d", "%d. %m. %Y", "%H:%M %d/%m/%Y"]
 FORMATS += ["%d/%m", "%m/%d", "%m-%d", "%d.%m.", "%d %b", "%b %d", "%d/%m %H:%M", "%a %d/%m"]
 FORMATS += ["%d%m%Y", "%d%m%y", "%Y%m%d_%H%M%S", "%Y%m%d %H:%M", "%d.%m.%Y - %H.%M", "%Y-W%W-%u"]
-FORMATS += ["%m/%d/%Y %I%p", "%Y:%m:%d %H:%M:%S", "%Y-%m-%d (%a)"]
+FORMATS += ["%m/%d/%Y %I%p", "%Y:%m:%d %H:%M:%S", "%Y-%m-%d (%a)", "%d %m %Y", "'%Y-%m-%d'"]
 DATES = [f"{day.day}{mark}{day.month}{mark}21" for mark in ".-" for day in DAYS]
 OTHER_LANGUAGES = ["{}. März 2021", "{} de marzo de 2021", "{} марта 2021", "{}-févr.-21"]
 OTHER_LANGUAGES += ["Do, {}.3.2021", "2021년 3월 {}일", "3月{}日"]
@@ -88,7 +88,16 @@ MONTHS = pd.period_range("2010-01", periods=60, freq="M")
         ([f"{4 + k // 12}'{k % 12}\"" for k in range(40)], "numbers"),
         *[
             ([pattern.format(k) for k in range(40)], "numbers")
-            for pattern in ["kg {}", "usd {}", "%{}", "zł {},50", "ca. {}", "{},-", "{} 1/2"]
+            for pattern in [
+                "kg {}",
+                "usd {}",
+                "%{}",
+                "zł {},50",
+                "ca. {}",
+                "{},-",
+                "{} 1/2",
+                "Up to ${}",
+            ]
         ],
         ((DAYS - DAYS[0]).astype(str), "durations"),
         ([f"{k // 4}h {k % 4 * 15}m" for k in range(40)], "durations"),

@@ -56,3 +56,20 @@ def test_pairs_are_found_alike_in_a_list_and_in_a_hash_table(monkeypatch):
     listed = model.predict(new)
     monkeypatch.setattr("sk_bpnet._encoding.level_means._MOST_LISTED", 0)
     assert np.array_equal(reopened(model).predict(new), listed)
+
+
+def errors_beside_noise(n_rows, seed):
+    """Return the RMSE on new rows without three categories of noise, and with them."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n_rows + 3000, 4)), columns=list("abcd"))
+    y = X.a * X.b + np.sin(2 * X.c) + X.d + rng.normal(0, 0.5, len(X))
+    noise = pd.DataFrame(rng.integers(150, size=(len(X), 3)), columns=list("xyz"), dtype="category")
+    for own in X, X.join(noise):
+        model = BPRegressor(random_state=0).fit(own[:n_rows], y[:n_rows])
+        yield np.std(model.predict(own[n_rows:]) - y[n_rows:])
+
+
+@pytest.mark.parametrize("n_rows", [600, 3000])
+def test_levels_of_pure_noise_cost_next_to_nothing(n_rows):
+    without, beside = np.mean([[*errors_beside_noise(n_rows, seed)] for seed in range(6)], axis=0)
+    assert beside < 1.04 * without

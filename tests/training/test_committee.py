@@ -50,6 +50,26 @@ def test_a_huge_table_or_one_of_many_classes_is_wide_whatever_a_pilot_would_say(
         assert model.coefs_[0].shape[1] == width * model.n_networks_
 
 
+def smooth_targets(n_rows, n_targets):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 10))
+    y = np.tanh(X @ rng.normal(0, 0.5, (10, 30))) @ rng.normal(size=(30, n_targets))
+    return X, y + rng.normal(0, 0.2, y.shape)
+
+
+@pytest.mark.parametrize(("n_rows", "n_targets", "gain"), [(1800, 5, 0.75), (1000, 1, 0.95)])
+def test_several_targets_and_small_smooth_tables_beat_narrow_networks(n_rows, n_targets, gain):
+    X, y = smooth_targets(n_rows + 2000, n_targets)
+    errors = [
+        np.std(model.fit(X[:n_rows], y[:n_rows]).predict(X[n_rows:]) - y[n_rows:])
+        for model in (
+            BPRegressor(random_state=0),
+            BPRegressor((16, 16), n_networks=4, random_state=0),
+        )
+    ]
+    assert errors[0] < gain * errors[1]
+
+
 def test_a_smooth_target_gets_no_bins_and_a_wavy_one_keeps_them():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20_000, 20))

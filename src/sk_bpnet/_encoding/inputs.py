@@ -116,7 +116,7 @@ def plan_inputs(
     can_look_up = budget.width > NARROW
     for j, feature in enumerate(features):
         if feature.kind is Kind.CATEGORY:
-            own = _flags(feature, j, scaled[:, j], counts)
+            own = _flags(feature, j, scaled[:, j], counts, sizes[j])
             is_many = can_look_up and len(own.names) >= _FEWEST_FLAGS_LOOKED_UP
             (flagged if is_many else multiplied).append(own)
         elif feature.kind is not Kind.LEFT_OUT:
@@ -185,7 +185,7 @@ def _flag_names(feature: Column) -> list[str]:
     return [f"{feature.name} = {level}" for level in feature.levels[: feature.n_common]]
 
 
-def _flags(feature: Column, j: int, codes: Array, counts: Array) -> _Inputs:
+def _flags(feature: Column, j: int, codes: Array, counts: Array, size: float) -> _Inputs:
     """Give a flag to each common level, and one to all the others if training has any."""
     n_common, known = feature.n_common, ~np.isnan(codes)
     pooled = np.minimum(codes[known], n_common).astype(np.intp)
@@ -193,7 +193,7 @@ def _flags(feature: Column, j: int, codes: Array, counts: Array) -> _Inputs:
     names = _flag_names(feature)
     if shares[-1] or not n_common:
         names.append(f"{feature.name} is rare")
-    lows, (off, on) = np.arange(len(names)), _flag_values(shares[: len(names)])
+    lows, (off, on) = np.arange(len(names)), np.multiply(size, _flag_values(shares[: len(names)]))
     highs = np.where(lows < n_common, lows, np.inf)
     return _Inputs(names, j, np.column_stack([lows, highs, on - off, off, off, np.ones(len(lows))]))
 

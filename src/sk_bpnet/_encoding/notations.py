@@ -17,7 +17,7 @@ _CURRENCY_CODES = (
 _BEFORE_AMOUNT = _any_of(
     _CURRENCY_CODES,
     r"(?i:usd|eur|gbp|chf|euros?|dollars?)|(?:Rs|Rp|[kK]r|S?Fr|K[sS]h|S/)\.?|zł|Kč|Ft",
-    r"(?:[A-Z]{1,2}|[Ff]rom) ?(?=\$)",
+    r"\D{1,12}(?=[$€£¥₹])",
     r"[A-Z][A-Za-z]{0,2} (?=[\d,.]+[.,]\d\d$)",  # any currency, if there are cents
     r"(?:[kK][gm]|kgs|[cm]m|m[glL]|lbs?|oz|ft|sq ?ft|m[²³]|k?Wh|kW|kcal|mph|km/h|°[CF]|%)[.:]?",
     r"(?i:about|approx\.?|ca\.)",
@@ -33,7 +33,7 @@ _NUMBER = _any_of(
 _UNIT = _any_of(
     # One letter right after a whole number is more often part of a code, as in seat "12A".
     r"[dghlmsykKLMVW]|(?<=\.\d)[A-Z]|(?<=\.\d\d)[A-Z]",
-    r"\s?[^\W\d]\D{1,15}|[\s°]\D{1,15}|/[a-z][a-z²]{0,7}",
+    r"\s?[^\W\d]\D{1,15}|[\s°]\D{1,15}| [a-z ]{1,30}|/[-a-z][a-z²]{0,7}",
     r"\s?[a-zµ/]+[23]|\s?l/100 ?km|/(?:5|10|100)| out of \d+\D{0,7}",
 )
 _NAME = r"(?:st|nd|rd|th)\b| [A-Z][a-z]{2,} [A-Z]"  # as in "5th Avenue" and "12 Main St"
@@ -68,6 +68,7 @@ _MONTH_STEM = _any_of(  # in western Europe
 _DAY_NOTATIONS = _any_of(
     r"\d{4}[-/._:] ?\d\d?[-/._:] ?\d\d?\.?(/\d{4}-\d\d-\d\d)?",
     r"\d\d?[-/._] ?\d\d?[-/._] ?\d{4}\.?",
+    rf"{_DAY} {_DAY} {_YEAR}",
     # Only the ranges tell these from versions and other codes.
     rf"{_DAY_AND_MONTH}[-/.]\d\d|\d\d[-/.]{_MM}[-/.]{_DD}",
     rf"({_DD}{_MM}|{_MM}{_DD})(19|20)?\d\d|{_YEAR}{_MM}{_DD}([t_]\d{{4,6}}z?)?",
@@ -89,8 +90,8 @@ _PERIOD_NOTATIONS = _any_of(
 )
 _WEEKDAY = rf"{_LETTER}{{2,3}}|{_LETTER}{{3,6}}(day|tag|dag|di)|mittwoch|dimanche|{_LETTER}+(?=,)"
 DATE = re.compile(
-    rf"\s*({_TIME},? )?(({_WEEKDAY})\.?,? )?"  # these may come first
+    rf"[\s'\"]*({_TIME},? )?(({_WEEKDAY})\.?,? )?"  # these may come first
     rf"{_any_of(_DAY_NOTATIONS, _PERIOD_NOTATIONS)}"
-    rf"(,?( at| -)?[- t:_](({_TIME}|\d\d\.\d\d).{{0,30}}|\d\d( ?[ap]m)?)| \({_LETTER}+\))?\s*",
+    rf"(,?( at| -)?[- t:_](({_TIME}|\d\d\.\d\d).{{0,30}}|\d\d( ?[ap]m)?)| \({_LETTER}+\))?[\s'\"]*",
     re.IGNORECASE,
 )

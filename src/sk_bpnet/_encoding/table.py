@@ -33,6 +33,8 @@ from .schema import Block, Schema
 from .sketch import N_KNOTS, Sketch
 
 _SAMPLES_FOR_A_THREAD = 2**12
+# Of the flags of a category that seems to be noise. Its levels may yet matter beside other columns.
+_IDLE_SIZE = 0.15
 _UNCHANGED = -np.inf, np.inf, 1, 0, 0, False  # the shape of an input that is its feature
 
 
@@ -151,11 +153,21 @@ class TableEncoder(Encoder):
             return any(level_means.candidates(self.schema.features))
         return bool(self.means)
 
-    def with_inputs(self, scaled: Array, samples: Array, budget: Budget, standardize: bool) -> Self:
+    @property
+    def idle_categories(self) -> list[int]:
+        """The large categories whose level means did no better than chance."""
+        told = {means.features for means in self.means if means.has_means}
+        tried = (means.features for means in level_means.candidates(self.schema.features))
+        return [own[0] for own in tried if len(own) == 1 and own not in told]
+
+    def with_inputs(
+        self, scaled: Array, samples: Array, budget: Budget, standardize: bool, idle: list[int]
+    ) -> Self:
         """Plan the inputs from the ``samples`` of a table's scaled features."""
         sizes = np.ones(len(self.features))
         if not standardize:
             sizes[: len(self.schema.features)] = _own_sizes(self.sketch)
+        sizes[idle] = _IDLE_SIZE
         plan = plan_inputs(self.features, scaled, samples, sizes, self.varied, budget)
         return replace(self, plan=plan)
 

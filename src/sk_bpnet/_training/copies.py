@@ -4,6 +4,8 @@ Copies share their target, and are more alike than independent draws would be. R
 by chance, as in a table of a few categories, each count.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._typing import Array
@@ -11,11 +13,14 @@ from .distinct_rows import BLOCK_CELLS, MISSING, MOST_COLUMNS, DistinctRows, dra
 from .near_copies import group_near_copies
 
 
-def find_copies(scaled: Array, is_category: Array, targets: Array, samples: Array) -> Array | None:
+def find_copies(
+    scaled: Array, is_category: Array, targets: Array, samples: Array, n_derived: int = 0
+) -> Array | None:
     """Return each sample's group number, or None if every sample is an observation of its own.
 
     ``samples`` are row numbers, sorted by content. Only their cells, targets and positions count,
-    so the order of the rows is nothing and weights equal repeats.
+    so the order of the rows is nothing and weights equal repeats. The last ``n_derived`` features
+    follow from the others, as a calendar does, so that they agree proves nothing.
     """
     columns = varied_columns(scaled, samples)
     first_column = np.fmax(scaled[samples, columns[0]], MISSING)
@@ -27,6 +32,8 @@ def find_copies(scaled: Array, is_category: Array, targets: Array, samples: Arra
     if not is_repeat.any():
         return None
     is_repeated = np.append(is_repeat[1:], False)[~is_repeat]
+    if len(own := columns[columns < scaled.shape[1] - n_derived]):
+        rows = replace(rows, columns=own, is_category=is_category[own])
     is_copied = _are_copied(rows, is_repeated, same_cells[~is_repeat])
     is_copy = is_repeat & is_copied[(~is_repeat).cumsum() - 1]
     return (~is_copy).cumsum() - 1 if is_copy.any() else None

@@ -29,7 +29,9 @@ def with_inputs(settings: Settings, setup: Setup, rows: Sampled, shape: Shape) -
         head.n_outputs if head.exclusive else 1,
         (*shape.hidden_sizes, head.n_outputs)[0],
     )
-    encoder = encoder.with_inputs(rows.features.values, rows.samples, budget, settings.standardize)
+    idle = encoder.idle_categories if rows.folds else []  # a stream has tried no means
+    scaled = rows.features.values
+    encoder = encoder.with_inputs(scaled, rows.samples, budget, settings.standardize, idle)
     return setup._replace(encoder=encoder)
 
 

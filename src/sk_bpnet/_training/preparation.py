@@ -84,10 +84,11 @@ def _groups(encoder: Encoder, rows: Sampled, keys: Array, given: Array | None) -
     if not isinstance(rows.features, DenseInputs):
         return np.asarray(sampling.starts_of_runs(keys[rows.samples]).cumsum() - 1)
     scaled = rows.features.values
-    is_category = np.zeros(scaled.shape[1], bool)
+    is_category, n_derived = np.zeros(scaled.shape[1], bool), 0
     if isinstance(encoder, TableEncoder):
         is_category = encoder.schema.is_category
-    copies = find_copies(scaled, is_category, rows.targets, rows.samples)
+        n_derived = len(is_category) - len(encoder.schema.columns)
+    copies = find_copies(scaled, is_category, rows.targets, rows.samples, n_derived)
     return np.arange(len(rows.samples), dtype=np.int32) if copies is None else copies
 
 

@@ -12,6 +12,8 @@ import numpy as np
 from .._encoding import Encoder, TableEncoder
 from .._encoding.bins import afforded_bins
 from .._kernels.records import DenseInputs
+from .._model.heads import Head
+from .._model.real_head import Real
 from .._parameters.settings import Settings
 from . import plan
 from .initialization import new_committees
@@ -25,6 +27,7 @@ _LONE = Shape((128, 80), 1)
 _MANY_OUTPUTS = 7
 _CROWDED_OUTPUTS = 30  # too many for the pilot's narrow layers, which would seem to have finished
 _FEW_ROWS = 2000  # on fewer, width loses as often as it wins
+_FEWEST_ROWS = 400  # but a smooth table gains from it from so many on
 _MANY_ROWS = 200_000  # they teach far more than the pilot's share of them shows
 _PILOT, _PILOT_STAGES, _PILOT_SAMPLES = _NARROW._replace(n_networks=2), 3, 2**14
 _STILL_FALLING = 0.08  # the share of the held-out loss that goes after the pilot's first stage
@@ -69,11 +72,19 @@ def _automatic(settings: Settings, setup: Setup, rows: Sampled | None) -> Shape:
         return _LONE
     if setup.head.n_outputs >= _CROWDED_OUTPUTS:
         return _LONE
-    has_many_outputs = setup.head.n_outputs >= _MANY_OUTPUTS
-    if rows.evidence < _FEW_ROWS and not has_many_outputs:
-        return _NARROW
-    wider, enough_rows = (_WIDE, _FEW_ROWS) if has_many_outputs else (_MEDIUM, _MANY_ROWS)
-    return _by_pilots(settings, setup, rows, wider, rows.evidence >= enough_rows)
+    if _has_many_outputs(setup.head):
+        return _by_pilots(settings, setup, rows, _WIDE, rows.evidence >= _FEW_ROWS)
+    if rows.evidence >= _FEW_ROWS:
+        return _by_pilots(settings, setup, rows, _MEDIUM, rows.evidence >= _MANY_ROWS)
+    if rows.evidence >= _FEWEST_ROWS and _may_be_smooth(setup.encoder, _WIDE):
+        return _by_pilots(settings, setup, rows, _WIDE, False)
+    return _NARROW
+
+
+def _has_many_outputs(head: Head) -> bool:
+    """Two real targets are many, since they seldom share their units as classes do."""
+    has_targets = isinstance(head, Real) and head.ranks is None and head.n_outputs > 1
+    return has_targets or head.n_outputs >= _MANY_OUTPUTS
 
 
 def _by_pilots(
