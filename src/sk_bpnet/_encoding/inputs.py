@@ -187,9 +187,9 @@ def _flag_names(feature: Column) -> list[str]:
 
 def _flags(feature: Column, j: int, codes: Array, counts: Array, size: float) -> _Inputs:
     """Give a flag to each common level, and one to all the others if training has any."""
-    n_common, known = feature.n_common, ~np.isnan(codes)
-    pooled = np.minimum(codes[known], n_common).astype(np.intp)
-    shares = np.bincount(pooled, counts[known], n_common + 1)
+    n_common = feature.n_common
+    pooled = np.fmin(np.minimum(codes, n_common), n_common + 1)  # the last is for NaN
+    shares = np.bincount(pooled.astype(np.intp), counts, n_common + 2)[:-1]
     names = _flag_names(feature)
     if shares[-1] or not n_common:
         names.append(f"{feature.name} is rare")

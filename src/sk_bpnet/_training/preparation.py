@@ -119,11 +119,10 @@ def with_level_means(setup: Setup, rows: Sampled) -> tuple[Setup, Sampled]:
     outcomes = Outcomes(_unit_targets(setup.head, targets), weights, numbers)
     encoder, means = encoder.with_level_means(scaled, samples, outcomes)
     features = rows.features._replace(
-        values=np.hstack([scaled[samples], *means], dtype=scaled.dtype)
+        values=np.hstack([scaled.take(samples, axis=0), *means], dtype=scaled.dtype)
     )
-    own = Sampled(
-        features, targets, weights, np.arange(len(samples)), samples.argsort(kind="stable")
-    )
+    given_order = samples.argsort(kind="stable") if len(rows.given_order) else rows.given_order
+    own = Sampled(features, targets, weights, np.arange(len(samples)), given_order)
     return setup._replace(encoder=encoder), own._replace(folds=rows.folds, evidence=rows.evidence)
 
 

@@ -13,6 +13,7 @@ from ..._typing import Array
 
 MOST_COLUMNS, MOST_ROWS = 128, 4096
 _BITS = 20  # MOST_ROWS products of two such numbers add up exactly in float64
+_QUIET_WORK = 2**17  # multiplications
 _PENALTIES = np.logspace(-8, 2, 11)  # against columns of variance 1
 _RISK = 1.2
 _LEAST_SLACK = 1e-4  # a row with a leverage nearer to 1 decides its own fit
@@ -32,8 +33,9 @@ class Ridge:
     def __init__(self, design: Array, shares: Array) -> None:
         centred = design - np.einsum("i,ij->j", shares, design)
         weighted = _rounded(centred * np.sqrt(shares)[:, None], axis=0)
-        variances, self._axes = _eigen(weighted.T @ weighted)
-        self._rotated = _rounded(centred, axis=1) @ _rounded(self._axes, axis=0)
+        variances, self._axes = _eigen(np.asarray(sum(rows.T @ rows for rows in _few(weighted))))
+        axes = _rounded(self._axes, axis=0)
+        self._rotated = np.vstack([rows @ axes for rows in _few(_rounded(centred, axis=1))])
         self._inverses = 1 / (np.maximum(variances, 0) + _PENALTIES[:, None])
         self._slack = 1 - shares * (1 + np.einsum("kj,ij->ki", self._inverses, self._rotated**2))
         self._shares = shares
@@ -54,6 +56,12 @@ class Ridge:
         coefficients = np.einsum("ij,j->i", self._axes, path[best])
         inflation = np.einsum("ij,j->i", self._axes**2, self._inverses[best])
         return Solution(coefficients, residuals[best], coefficients**2 / inflation)
+
+
+def _few(matrix: Array) -> list[Array]:
+    """Split the rows for products too small to wake BLAS's threads, which spin beside training."""
+    step = _QUIET_WORK // matrix.shape[1] ** 2
+    return [matrix[start : start + step] for start in range(0, len(matrix), step)]
 
 
 def _eigen(symmetric: Array) -> tuple[Array, Array]:
