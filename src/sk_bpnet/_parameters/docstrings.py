@@ -26,7 +26,7 @@ _PARAMETERS = """\
         loss. It undoes one that raises it by over 4%, and multiplies the rate by 0.7.
     max_iter : int or "auto", default="auto"
         The number of epochs, unless a stop that you asked for fires first. ``"auto"``
-        is 10 to 40, for as long as the held-out loss falls; more for a small table and fewer for
+        is 10 to 50, for as long as the held-out loss falls; more for a small table and fewer for
         a huge one. It is 45 with a number for ``l2``, and five times that with ``early_stopping``.
     sse_goal : float or None, default=None
         Stop once the sum of squared errors over the training rows is this low, in the

@@ -6,12 +6,14 @@ from typing import NamedTuple
 from .._kernels.records import Rule
 from .._parameters.settings import Settings
 
-_SHORT_EPOCHS, _USUAL_EPOCHS = 10, 45
-_LONGEST = 4  # times the short length
+_USUAL_EPOCHS = 45
+# Planned at first, and at most. One network's holdout is too noisy to stop early on.
+_COMMITTEE_EPOCHS, _LONE_EPOCHS = (10, 40), (_USUAL_EPOCHS, 50)
 HOLDOUT_STAGES = 5
 STAGES_PER_HOLDOUT_STAGE = 1.8  # the others train on all rows
 _GAIN = 0.01  # by which the held-out loss must still fall for training to go on
 _STEPS = 900  # what a small table needs, however few epochs that is
+_MOST_STEPS = 3600  # and what its held-out rows can ask for
 _AFFORDABLE = 2e11  # rows times work per row times epochs: some seconds
 # With more weights than _STEP_WORK / _STEPS, a small table is learned in fewer steps.
 _STEP_WORK, _FEWEST_STEPS = 2e8, 100
@@ -40,13 +42,13 @@ def batch_rows(settings: Settings, n_rows: int, is_sparse: bool) -> int:
 class Lengths(NamedTuple):
     """Epochs."""
 
-    short: int  # what a committee plans at first
+    planned: int  # at first, where rows are held out
     usual: int
     longest: int  # that held-out rows can ask for
 
 
 def lengths(
-    rule: Rule, n_samples: int, n_weights: int, row_work: int, evidence_per_row: int
+    rule: Rule, n_samples: int, n_weights: int, row_work: int, evidence_per_row: int, is_lone: bool
 ) -> Lengths:
     """Give a large table some epochs and a small one enough steps, as far as time allows."""
     epochs_per_step = max(rule.batch_size, rule.full_step_rows) / n_samples
@@ -57,9 +59,9 @@ def lengths(
         for_steps = min(steps, affordable_steps) * epochs_per_step
         return math.ceil(max(min(epochs, affordable_epochs), for_steps))
 
-    longest = length(_LONGEST * _SHORT_EPOCHS, _LONGEST * _STEPS)
+    first, last = _LONE_EPOCHS if is_lone else _COMMITTEE_EPOCHS
     steps = evidence_per_row * _STEPS
-    return Lengths(length(_SHORT_EPOCHS, steps), length(_USUAL_EPOCHS, steps), longest)
+    return Lengths(length(first, steps), length(_USUAL_EPOCHS, steps), length(last, _MOST_STEPS))
 
 
 def staged_epochs(stage_epochs: int, holdout_stages: int) -> int:

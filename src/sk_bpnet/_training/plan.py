@@ -171,7 +171,8 @@ def _lengths(job: Job, setup: Setup, shape: Shape) -> defaults.Lengths:
     n_weights = shape.n_networks * network.n_weights(job.layout)
     row_work = shape.n_networks * network.row_work(job.layout, setup.encoder.header.n_features)
     n_samples = len(job.data.sample_indices)
-    return defaults.lengths(job.rule, n_samples, n_weights, row_work, setup.head.evidence_per_row)
+    evidence, is_lone = setup.head.evidence_per_row, shape.n_networks == 1
+    return defaults.lengths(job.rule, n_samples, n_weights, row_work, evidence, is_lone)
 
 
 def _with_stages(
@@ -179,8 +180,7 @@ def _with_stages(
 ) -> Job:
     """Plan the stages. They ignore ``max_iter``, so that resuming stays exact."""
     encoder, head, samples = setup.encoder, setup.head, job.data.sample_indices
-    short, usual, longest = _lengths(job, setup, shape)
-    needed = short if shape.n_networks > 1 else usual  # one holdout is too noisy to stop early on
+    needed, _, longest = _lengths(job, setup, shape)
     epochs = max(1, round(needed / defaults.staged_epochs(1, defaults.HOLDOUT_STAGES)))
     fewest = min(defaults.HOLDOUT_STAGES, (needed + 1) // 2)
     # A user who asks to stop for want of progress is not kept waiting.

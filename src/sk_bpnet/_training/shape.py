@@ -122,7 +122,11 @@ def _thinned(rows: Sampled) -> Sampled:
     step = -(-len(rows.samples) // _PILOT_SAMPLES)
     positions = np.arange(0, len(rows.samples), step)
     own, order = rows.samples[positions], np.arange(len(positions))
-    parts = features._replace(values=features.values.take(own, axis=0)), rows.targets[own], rows.weights[own]
+    parts = (
+        features._replace(values=features.values.take(own, axis=0)),
+        rows.targets[own],
+        rows.weights[own],
+    )
     return Sampled(*parts, order, order, rows.folds.take(positions), min(rows.evidence, len(own)))
 
 
