@@ -71,6 +71,7 @@ def test_levels_survive_a_file_and_a_record(cells):
         pd.cut([1, 3, 5, nan], [0, 2.5, 4, np.inf], right=False),
         pd.IntervalIndex.from_tuples([(0, 1), (1, 2.5), (3, 4), None], closed="both"),
         pd.cut(pd.date_range("2021-01-02", periods=4), pd.date_range("2021-01-01", periods=5)),
+        pd.cut(pd.to_timedelta([-9, 5, 30, 60], "h"), pd.to_timedelta([-10, 0, 24, 50, 72], "h")),
     ],
 )
 def test_an_interval_is_the_same_level_in_arrow_and_polars(cells, repeats):

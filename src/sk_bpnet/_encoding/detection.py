@@ -36,9 +36,10 @@ class _Unread(NamedTuple):
     remedy: str
 
 
+_DATES = _Unread("dates", DATE, _FEW_VALUES, "Parse it, as with pandas.to_datetime and a format")
 # Amounts come last, since "4 May" would pass for one.
 _UNREAD = (
-    _Unread("dates", DATE, _FEW_VALUES, "Parse it, as with pandas.to_datetime and a format"),
+    _DATES,
     _Unread("durations", DURATION, _FEW_VALUES, "Convert it, as with pandas.to_timedelta"),
     _Unread(
         "times",
@@ -63,7 +64,7 @@ def kind_of_text(seen: ValueCounts, kinds: set[Kind], name: str) -> Kind:
         return Kind.DATE
     if kinds <= {Kind.CATEGORY, Kind.NUMBER} and all(map(DECIMAL.fullmatch, texts)):
         if any(map(_PADDED.fullmatch, texts)):  # such as postcodes
-            _refuse_if_many(_UNREAD[0], seen, name)
+            _refuse_if_many(_DATES, seen, name)
             return Kind.LEFT_OUT if _is_nearly_all_distinct(seen) else Kind.CATEGORY
         # Whole numbers may have been made text to mark them as codes, unless blanks did that.
         has_fractions = len(seen.values) > _FEW_VALUES and any("." in text for text in texts)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from datetime import datetime, timedelta
 
 from narwhals.stable.v2.dependencies import get_polars, get_pyarrow
 
@@ -14,9 +15,16 @@ def with_intervals_printed(cells: list[object], dtype: object) -> list[object]:
     if (side := _closed_side(dtype)) is None:
         return cells
     return [
-        _FORMATS[side].format(cell["left"], cell["right"]) if isinstance(cell, Mapping) else cell
+        _FORMATS[side].format(*map(_printed, cell.values())) if isinstance(cell, Mapping) else cell
         for cell in cells
     ]
+
+
+def _printed(bound: object) -> str:
+    if type(bound) is not timedelta:
+        return str(bound)
+    clock = (datetime.min + bound % timedelta(days=1)).time()
+    return f"{bound.days} days {'+' * (bound.days < 0)}{clock}"
 
 
 def _closed_side(dtype: object) -> str | None:
