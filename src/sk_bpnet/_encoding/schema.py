@@ -62,7 +62,7 @@ class Schema:
             self.places[j] = [j, *range(len(features), len(features) + len(derived))]
             features += derived
         self._features = tuple(features)
-        self._numbers = np.arange(len(features))[:, None]
+        self._block_columns = np.arange(len(features))[:, None]
         self.is_category = np.array([feature.kind is Kind.CATEGORY for feature in features])
 
     @property
@@ -98,7 +98,7 @@ class Schema:
     def blocks(self, j: int, values: Sequence[Array]) -> list[Block]:
         """Give what a column's reader returned its places among the features."""
         pairs = zip(self.places[j], values, strict=True)
-        return [Block(self._numbers[place], own[:, None]) for place, own in pairs]
+        return [Block(self._block_columns[place], own[:, None]) for place, own in pairs]
 
     def _read_columns(self, X: object, positions: list[int]) -> list[Block]:
         raws = zip(positions, raw_columns(X, positions, self._names), strict=True)

@@ -155,10 +155,11 @@ def _find_neighbours(rows: DistinctRows, probes: Array, tie_shares: Array) -> _N
 
     The rows are dealt into hands, and each hand gives its nearest: far cheaper than a partial sort.
     """
-    likeness, own = _likeness(rows.is_category, tie_shares), _numbered_cells(rows, probes).T.copy()
+    likeness = _likeness(rows.is_category, tie_shares)
+    probe_cells = _numbered_cells(rows, probes).T.copy()
 
     def search(starts: Array) -> _Nearest:
-        return reduce(_nearer, (_search(rows, own, likeness, start) for start in starts))
+        return reduce(_nearer, (_search(rows, probe_cells, likeness, start) for start in starts))
 
     starts = np.arange(0, len(rows), _BLOCK_ROWS)
     with Threads(len(starts) // 2) as threads:

@@ -11,9 +11,10 @@ from .._parameters.settings import Settings
 from .._typing import Array
 from .._validation.weights import repeats_of, require_some_weight
 from . import defaults, folds, sampling
+from .epoch import as_rows, epoch_of
 from .folds import Folds
 from .job import Job, Shape, Stages
-from .preparation import Sampled, Setup, Table, as_rows, epoch_of
+from .preparation import Sampled, Setup, Table
 
 _ALL_WEIGHTS = "sample_weight times class_weight"
 

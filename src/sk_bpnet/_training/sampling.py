@@ -1,4 +1,4 @@
-"""Which rows an epoch takes, in what order, how often and with what weight."""
+"""Put the rows in an order that follows from their content."""
 
 import numpy as np
 from sklearn.utils.extmath import row_norms

@@ -67,10 +67,9 @@ class _Segments(NamedTuple):
 def segment_steps(model: Model, totals: Totals, predicted: Array) -> Trend | None:
     """Return what to add to the predictions, or to their logarithms, if anything."""
     assert isinstance(model.encoder, TableEncoder)
-    shares, found = totals.weights, []
-    shares /= shares.sum()
+    shares, found = totals.weights / totals.weights.sum(), []
+    mean = partial(np.einsum, "i,i->", shares)
     for k, (y, own) in enumerate(zip(totals.y[totals.samples].T, predicted.T, strict=True)):
-        mean = partial(np.einsum, "i,i->", shares)
         if not np.sqrt(mean((y - own) ** 2)) > _NOISY * mean(abs(y)):
             continue
         chosen = _unbalanced(model.encoder, totals, y, own, shares)

@@ -118,7 +118,7 @@ def check_finite(X: Matrix, header: Header, *, allow_nan: bool) -> None:
     if values.dtype.kind != "f":
         return
     with np.errstate(all="ignore"):
-        if not allow_nan and np.isfinite(values.sum()):  # one pass and no copy
+        if np.isfinite(values.sum()):  # one pass and no copy
             return
     for is_bad, message in [(np.isinf, INFINITY), *([] if allow_nan else [(np.isnan, _NAN)])]:
         bad = is_bad(values)
