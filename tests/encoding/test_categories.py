@@ -51,6 +51,9 @@ def test_a_number_and_its_text_are_one_level():
         pd.Series([0.1, 0.7, nan, 3], dtype=np.float32),
         pd.Series(["01234", "10115", None, "00501"]),
         pd.to_datetime(["2020-01-01", "2020-02-01", None, "2021-01-01"]),
+        pd.PeriodIndex(["2020Q1", "2020Q4", None, "2021Q2"], freq="Q"),
+        pd.to_timedelta(["0h", "90min", None, "-30h"]),
+        pd.to_datetime(["09:00", "17:30", "00:00", "23:59"], format="%H:%M").time,
     ],
 )
 def test_levels_survive_a_file_and_a_record(cells):

@@ -24,6 +24,11 @@ def learn(cells, named=()):
     [
         (["1.5", " ", "-2e3", " 7 ", None], Kind.NUMBER, [1.5, nan, -2000, 7, nan]),
         (["1", "2", ""], Kind.NUMBER, [1, 2, nan]),
+        (["1.5", "1.50", "2.05", ""], Kind.NUMBER, [1.5, 1.5, 2.05, nan]),
+        *[
+            ([*map(str, numbers), ""], Kind.NUMBER, [*numbers, nan])
+            for numbers in ([*range(1990, 2020)] * 3, [*range(30000, 45000, 500)] * 3)
+        ],
         ([f"{k}.5" for k in range(20)], Kind.NUMBER, np.arange(20) + 0.5),
         (["1970-01-02", " ", "1970-02"], Kind.DATE, [86400, nan, 31 * 86400]),
         (["1970-01-01T00:01:01.5Z", "1970-01-01 02:00 +0100"], Kind.DATE, [61.5, 3600]),
@@ -73,6 +78,8 @@ MONTHS = pd.period_range("2010-01", periods=60, freq="M")
         (pd.period_range("2021", periods=30, freq="W").astype(str), "dates"),
         ([f"{m} {y}" for m in ("März", "febrero", "août") for y in range(2000, 2020)], "dates"),
         ([f"{k // 20}.{k % 20}" for k in range(60)], "numbers"),
+        ([f"{k // 20}.{k % 20}" for k in range(60)] + [""], "numbers"),
+        ([str(10001 + 37 * k) for k in range(40)] * 2 + [""], "numbers"),
         ([f"{k} {code}" for k, code in enumerate(CURRENCIES * 5)], "numbers"),
         (
             [f"{k} {u}{'s' * (k > 1)} ago" for k in range(9) for u in ("hour", "day", "week")],

@@ -25,6 +25,8 @@ _ODD_SHARE = 0.1
 _FEW_UNITS = 5
 
 _PADDED = re.compile(r"0\d+")
+_LONG_WHOLE = re.compile(r"\d{5,}")  # longer than a year
+_CENTS = re.compile(r"\.0\d")  # which no version has
 
 
 class _Unread(NamedTuple):
@@ -68,7 +70,7 @@ def kind_of_text(seen: ValueCounts, kinds: set[Kind], name: str) -> Kind:
             return Kind.LEFT_OUT if _is_nearly_all_distinct(seen) else Kind.CATEGORY
         # Whole numbers may have been made text to mark them as codes, unless blanks did that.
         has_fractions = len(seen.values) > _FEW_VALUES and any("." in text for text in texts)
-        if seen.has_blank or (has_fractions and not _has_versions(texts)):
+        if (seen.has_blank or has_fractions) and not _may_be_codes(texts, seen):
             return Kind.NUMBER
     if len(seen.values) > _FEW_UNREPEATED_VALUES:
         for sort in _UNREAD[:-1] if Kind.DATE in kinds else _UNREAD:
@@ -76,10 +78,16 @@ def kind_of_text(seen: ValueCounts, kinds: set[Kind], name: str) -> Kind:
     return Kind.LEFT_OUT if _is_nearly_all_distinct(seen) else Kind.CATEGORY
 
 
-def _has_versions(texts: list[str]) -> bool:
-    """Tell whether 3.1 stands beside 3.10, which as numbers would be one value."""
+def _may_be_codes(texts: list[str], seen: ValueCounts) -> bool:
+    """Tell versions and postcodes, whose signal would be lost if they were read as numbers."""
     known = set(texts)
-    return any(text[-2:-1] == "." and f"{text}0" in known for text in texts)
+    if any(text[-2:-1] == "." and f"{text}0" in known for text in texts):  # 3.1 beside 3.10
+        return not any(map(_CENTS.search, texts))
+    # Amounts of one length that recur are mostly round.
+    is_round = 2 * sum(text.endswith("0") for text in texts) > len(texts)
+    have_one_length = len(set(map(len, texts))) == 1 and all(map(_LONG_WHOLE.fullmatch, texts))
+    recur = len(texts) > _FEW_VALUES and 2 * len(texts) <= seen.counts.sum()
+    return have_one_length and recur and not is_round
 
 
 def _is_nearly_all_distinct(seen: ValueCounts) -> bool:

@@ -4,8 +4,8 @@ import re
 import struct
 import unicodedata
 
-from .._validation.cells import EXACT_FLOATS, Level, epoch_seconds, plain_number
-from .._validation.text import parse_date, parse_number
+from .._validation.cells import EXACT_FLOATS, Level, plain_number
+from .._validation.text import parse_number, parse_seconds
 
 _TRUTHS = {"True": True, "False": False, "true": True, "false": False}
 _NUMBER_STARTS = frozenset("0123456789+-.")
@@ -43,7 +43,7 @@ def printed(level: Level) -> list[str]:
 def folded(value: Level) -> Level:
     """Return what the spellings of a value share.
 
-    They may differ in case, outer spaces and Unicode form, in how a number or an ISO date is
+    They may differ in case, outer spaces and Unicode form, in how a number, a date or a time is
     written, or by having passed through float32.
     """
     if isinstance(value, str):
@@ -51,8 +51,8 @@ def folded(value: Level) -> Level:
         if text[:1] not in _NUMBER_STARTS:
             text = text.casefold()
             return _TRUTHS.get(text, text)
-        if moment := parse_date(text):
-            return plain_number(epoch_seconds(moment))
+        if (seconds := parse_seconds(text)) is not None:
+            return plain_number(seconds)
         if (number := parse_number(text)) is None:
             return text.casefold()
         value = number
